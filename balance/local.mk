@@ -1,0 +1,3 @@
+libcore_la_SOURCES += balance/claims.c balance/claims.h
+libcore_la_SOURCES += balance/group.c balance/group.h
+libcore_la_SOURCES += balance/pool.c balance/pool.h

@@ -1,0 +1,67 @@
+/* Turns the files that people have into a data set. Files that can be scanned in place are; all
+ * others are streamed into scratch files. The job owns what is made, until it closes. */
+#ifndef SM_ENGINE_IMPORT_IMPORT_H
+#define SM_ENGINE_IMPORT_IMPORT_H
+
+#include "engine/starmeans.h"
+
+typedef enum sm_weighting {
+    SM_DEFAULT_WEIGHTING, /* none for matrices and tables, tfidf for text */
+    SM_NO_WEIGHTING,
+    SM_TF,
+    SM_TFIDF
+} sm_weighting;
+
+/* Zero or NULL leaves an option at its default. Strings are as the user typed them. */
+typedef struct sm_import_options {
+    const char *const *paths; /* files, folders, "@list" or "-" */
+    size_t path_count;
+    unsigned file_flags; /* SM_DIRECT, SM_EVICT */
+    bool in_memory;      /* load the rows into the workspace, or refuse */
+    const char *format;
+    const char *dtype;
+    uint32_t dims;
+    uint64_t rows; /* of an edge list */
+    sm_weighting weighting;
+
+    const char *columns;
+    const char *id_column;
+    const char *text_column;
+    const char *encoding;
+    bool categories; /* a table's text columns are categories, not mistakes (Gower) */
+
+    const char *stem;
+    const char *stop_words;
+    double min_df; /* a count of documents, or below 1 a fraction of them */
+    double max_df; /* a count of documents, or up to 1 a fraction of them */
+    unsigned ngrams;
+
+    const char *model; /* a result folder: treat the rows as its training rows were treated */
+} sm_import_options;
+
+typedef struct sm_input {
+    const char *path;
+    uint64_t first_row;
+    uint64_t rows;
+} sm_input;
+
+typedef struct sm_imported {
+    sm_data data;
+    const sm_input *inputs;
+    size_t input_count;
+    sm_weighting weighting; /* the one applied */
+    sm_array idf;           /* with SM_TFIDF: a double for each column */
+    bool shape_unknown;     /* a dry run could not learn it without reading everything */
+} sm_imported;
+
+/* Between phases only. In a dry run it writes nothing, and gives the data's shape but no rows. */
+sm_status sm_import(sm_job *job, const sm_import_options *options, sm_imported *imported);
+
+/* Writes to the job's results what an import with `model` needs, if anything. */
+sm_status sm_save_import_model(sm_job *job, const sm_import_options *options,
+                               const sm_imported *imported);
+
+/* Writes the rows to `file` as .npy, or as SciPy's .npz. */
+sm_status sm_convert(sm_job *job, const sm_data *data, const sm_file *file, bool npz);
+
+#endif

@@ -1,0 +1,58 @@
+/* A job from the inside: its files, its ranks, and the accounts of its passes. */
+#ifndef SM_ENGINE_JOB_H
+#define SM_ENGINE_JOB_H
+
+#include "engine/starmeans.h"
+#include "io/window.h"
+
+enum {
+    SM_JOB_FILES = 48
+};
+
+struct sm_job {
+    sm_settings settings;
+    sm_io_settings io;
+    sm_error *error;
+    const struct sm_kernel *kernel;
+    sm_usage usage;
+    int rank;
+    int ranks;
+
+    unsigned char *workspace;
+    size_t capacity;
+    size_t used;
+    size_t floor_used;      /* what `used` would be in the smallest workspace */
+    struct sm_phase *phase; /* the innermost one that is running */
+
+    sm_pass pass;
+    double pass_start;
+    _Atomic uint64_t pass_rows;
+    uint64_t pass_total;
+
+    sm_file files[SM_JOB_FILES];
+    sm_volume *file_volumes[SM_JOB_FILES]; /* NULL where the slot is free */
+};
+
+/* Files stay open until sm_close_file or the job's end. `name` must last as long. */
+sm_status sm_scratch_file(sm_job *job, const sm_file **file);
+sm_status sm_result_file(sm_job *job, const char *name, const sm_file **file);
+sm_status sm_close_file(sm_job *job, const sm_file *file);
+
+__attribute__((format(printf, 2, 3))) void sm_note(const sm_job *job, const char *format, ...);
+
+/* A pass is a stretch of work that the user sees and the summary lists. It may span phases.
+ * `total` counts the rows, or other units, that this rank expects to handle. All ranks end a pass
+ * together. */
+void sm_pass_begin(sm_job *job, const char *name, unsigned number, uint64_t total);
+void sm_pass_end(sm_job *job);
+
+/* Counts `rows` as done, from any thread. Fails once the job is cancelled or has failed. */
+sm_status sm_progress(sm_job *job, unsigned thread, uint64_t rows);
+
+/* The group's operations, timed and counted for the current pass. */
+void sm_reduce(sm_job *job, int64_t *values, size_t count, sm_reduction reduction);
+void sm_broadcast(sm_job *job, void *data, size_t bytes, int root);
+size_t sm_exchange(sm_job *job, const void *out, size_t out_bytes, int to, void *in,
+                   size_t in_capacity, int from);
+
+#endif

@@ -1,0 +1,121 @@
+/* The inner loops, one set for each instruction set. All are built from the same source.
+ *
+ * The filter scores a tile of rows against probes (centers, or other rows) in low precision, and
+ * says by how much each rounded vector differs from the true one. Its figures differ between
+ * kernels, so they may only rule things out. All other operations give the same bits everywhere.
+ * The caller owns all memory. Rows need no padding, and only the alignment of their elements. */
+#ifndef SM_ENGINE_KERNELS_KERNEL_H
+#define SM_ENGINE_KERNELS_KERNEL_H
+
+#include "io/rows.h"
+
+enum {
+    SM_TILE_ROWS = 64,
+    SM_MOST_BYTE_COLUMNS = 65536, /* beyond this, sums of byte products could overflow */
+    SM_SUM_COLUMNS = 8,           /* exact sums treat columns in groups of this many */
+    SM_LIMB_BITS = 50
+};
+
+typedef enum sm_precision {
+    SM_BYTES,
+    SM_FLOATS
+} sm_precision;
+
+/* The filter sees a row x as (x - origin) * scale. */
+typedef struct sm_frame {
+    uint32_t columns;
+    bool wide;          /* rows and origin are double, not float */
+    const void *origin; /* NULL for none */
+    double scale;       /* a power of two that a float can hold */
+} sm_frame;
+
+/* Rounded rows, side by side. `error` is infinite, and the words are zero, for a row that is too
+ * large for the filter or holds a NaN. */
+typedef struct sm_tile {
+    _Alignas(64) float scale[SM_TILE_ROWS]; /* the rounded row is its words times this */
+    float square[SM_TILE_ROWS];             /* its squared length, within sm_filter_rounding */
+    float error[SM_TILE_ROWS];              /* at least its distance from the true row */
+    uint32_t *words;                        /* sm_depth x SM_TILE_ROWS, on a cache line */
+    uint32_t depth;
+    uint32_t rows;
+    sm_precision precision;
+} sm_tile;
+
+/* One rounded vector. It scores a rounded row as bias + gain * (the row . its words), so that as
+ * encoded it gives their dot product. Callers may multiply the gain and set the bias. */
+typedef struct sm_probe {
+    const uint32_t *words;
+    float gain;
+    float bias;
+    float square; /* as in a tile */
+    float error;
+    int32_t offset; /* the kernel's */
+    uint32_t id;    /* the caller's */
+} sm_probe;
+
+/* One probe's score for each row of a tile. Those past the tile's rows mean nothing. */
+typedef struct sm_scores {
+    _Alignas(64) float of[SM_TILE_ROWS];
+} sm_scores;
+
+typedef struct sm_ranking {
+    _Alignas(64) float lowest[SM_TILE_ROWS];
+    float second[SM_TILE_ROWS];
+    int32_t index[SM_TILE_ROWS]; /* of the lowest */
+} sm_ranking;
+
+/* The 32-bit words of a rounded vector. */
+static inline uint32_t sm_depth(sm_precision precision, uint32_t columns)
+{
+    return precision == SM_BYTES ? (columns + 3) / 4 : columns;
+}
+
+/* The words that encoding may write: the depth, in whole cache lines. */
+static inline size_t sm_probe_words(sm_precision precision, uint32_t columns)
+{
+    return ((size_t)sm_depth(precision, columns) + 15) / 16 * 16;
+}
+
+/* The words of working memory that packing a tile needs. */
+static inline size_t sm_staging_words(sm_precision precision, uint32_t columns)
+{
+    return precision == SM_BYTES ? 16 * sm_probe_words(precision, columns) : 0;
+}
+
+/* A square is within this fraction of its true value, and a score within this fraction of
+ * |bias| + |row| |scaled probe| of its own, apart from an underflow of at most SM_FILTER_TINY. */
+static inline float sm_filter_rounding(sm_precision precision, uint32_t columns)
+{
+    return (float)(precision == SM_BYTES ? columns / 256 + 32 : columns + 8) * 0x1.1p-24F;
+}
+
+#define SM_FILTER_TINY 0x1p-100F
+
+typedef struct sm_kernel {
+    const char *name;
+
+    /* The filter. */
+    void (*pack)(const sm_frame *frame, sm_precision precision, const void *const *rows,
+                 uint32_t count, sm_tile *tile, uint32_t *staging);
+    void (*encode)(const sm_frame *frame, sm_precision precision, const void *row, uint32_t *words,
+                   sm_probe *probe);
+    void (*score)(const sm_tile *tile, const sm_probe *probes, size_t count, sm_scores *scores);
+    void (*rank)(const sm_scores *scores, size_t count, uint32_t rows, sm_ranking *ranking);
+    /* Sets bit r of masks[p] where probe p scores row r at most limits->of[r]. */
+    void (*select)(const sm_scores *scores, size_t count, uint32_t rows, const sm_scores *limits,
+                   uint64_t *masks);
+
+    /* Conversions. The one to floats is for the types that they hold exactly. */
+    void (*to_doubles)(const void *values, sm_dtype dtype, size_t count, double *doubles);
+    void (*to_floats)(const void *values, sm_dtype dtype, size_t count, float *floats);
+
+    /* Sums in double, in one order: column j goes to partial sum j mod 16, and then the upper half
+     * of the partial sums is added to the lower until one is left. */
+    double (*squared_distance)(const void *row, bool wide, const double *center, uint32_t columns);
+    double (*dot)(const void *a, const void *b, bool wide, uint32_t columns);
+} sm_kernel;
+
+/* The kernel of that name, or for NULL the fastest. NULL if this CPU cannot run it. */
+const sm_kernel *sm_kernel_find(const char *name);
+
+#endif

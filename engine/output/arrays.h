@@ -1,0 +1,12 @@
+/* Results in NumPy's format. */
+#ifndef SM_ENGINE_OUTPUT_ARRAYS_H
+#define SM_ENGINE_OUTPUT_ARRAYS_H
+
+#include "engine/plan.h"
+
+/* Creates a result file and writes its header, from thread 0 of a phase. `values` is where the
+ * numbers go. With 0 columns the array has one dimension. */
+sm_status sm_create_result_array(sm_job *job, const char *name, sm_dtype dtype, uint64_t rows,
+                                 uint64_t columns, sm_array *values);
+
+#endif

@@ -1,0 +1,24 @@
+#include "io/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void sm_record_failure(sm_error *error, sm_status status, const char *format, ...)
+{
+    sm_status none = SM_OK;
+    if (!__atomic_compare_exchange_n(&error->status, &none, status, false, __ATOMIC_RELAXED,
+                                     __ATOMIC_RELAXED))
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
+}
+
+void sm_record_io_failure(sm_error *error, const char *name, const char *action, int64_t code)
+{
+    char cause[128];
+    sm_record_failure(error, SM_IO_FAILED, "%s: cannot %s: %s", name, action,
+                      strerror_r((int)-code, cause, sizeof cause));
+}

@@ -1,0 +1,7 @@
+if HAVE_CHECK
+check_PROGRAMS += tests/suites
+TESTS += tests/suites
+endif
+tests_suites_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
+tests_suites_LDADD = libcore.la $(CHECK_LIBS)
+tests_suites_SOURCES = tests/unit/main.c tests/unit/support.c tests/unit/support.h
