@@ -1,0 +1,146 @@
+"""Time starmeans beside the tools that people run today, and print the ratios as Markdown."""
+
+import argparse
+import re
+import shutil
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+import report
+from contest import Outcome, Settings, hold
+from seeding import COMPARISONS, Comparison
+from suites import SUITES
+from timing import GNU_TIME, RunError
+from workloads import UnavailableError, prepare_all
+
+BUILT_PROGRAM = Path(__file__).resolve().parents[2] / "build" / "starmeans"
+SUITE_NAMES = [*SUITES, "seeding", "prepare"]
+ONCE_ABOVE_SECONDS = 120
+QUICK_ONCE_ABOVE_SECONDS = 10
+ENVIRONMENT_HELP = """environment:
+  STARMEANS_BENCH_CACHE  folder of peers and workloads (default: ~/.cache/starmeans-bench)
+  STARMEANS_CORPORA      folder with newsgroups.jsonl.gz and titles.txt.gz; without it,
+                         the workloads made from them are skipped
+  STARMEANS_KERNEL=avx2  holds the peers to AVX2 too
+
+The exit status is 1 if a run fails or an answer differs from a peer's."""
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "tests/bench/run",
+        description=__doc__,
+        epilog=ENVIRONMENT_HELP,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add(
+        "suites",
+        nargs="*",
+        default=list(SUITES),
+        metavar="SUITE",
+        help=f"{', '.join(SUITES)} (the default), seeding, or prepare to only make the workloads",
+    )
+    add("--only", default="", metavar="PATTERN", help="a regular expression for workload names")
+    add("--repeats", type=int, default=3, metavar="N", help="runs of each tool (default: 3)")
+    add("--program", default=str(BUILT_PROGRAM), metavar="PATH", help="default: build/starmeans")
+    add("--memory", default="64M", metavar="SIZE", help="the budget of starmeans (default: 64M)")
+    add("--no-peers", action="store_true", help="time starmeans alone")
+    add("--quick", action="store_true", help="time only the peer that wins a short heat")
+    add(
+        "--once-above",
+        type=float,
+        metavar="SECONDS",
+        help="do not repeat a peer that takes longer "
+        f"(default: {ONCE_ABOVE_SECONDS}, or {QUICK_ONCE_ABOVE_SECONDS} with --quick)",
+    )
+    return parser
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = build_parser()
+    arguments = parser.parse_intermixed_args()
+    for suite in arguments.suites:
+        if suite not in SUITE_NAMES:
+            parser.error(f"no suite {suite}; choose from {', '.join(SUITE_NAMES)}")
+    if arguments.repeats < 1:
+        parser.error("--repeats must be at least 1")
+    if arguments.once_above is None:
+        arguments.once_above = QUICK_ONCE_ABOVE_SECONDS if arguments.quick else ONCE_ABOVE_SECONDS
+    try:
+        re.compile(arguments.only)
+    except re.error as cause:
+        parser.error(f"--only: {cause}")
+    if arguments.suites != ["prepare"]:
+        if not shutil.which(arguments.program):
+            parser.error(f"no program at {arguments.program}; build it, or give --program")
+        if not shutil.which(GNU_TIME):
+            parser.error(f"{GNU_TIME} is missing; install the package time")
+    return arguments
+
+
+def chosen(names: Iterable[str], pattern: str) -> Iterable[str]:
+    for name in names:
+        if re.search(pattern, name):
+            print(name, file=sys.stderr)
+            yield name
+
+
+def run_speed_suite(title: str, pattern: str, settings: Settings) -> bool:
+    """Return whether every run worked and every answer agreed."""
+    outcomes: dict[str, Outcome] = {}
+    notes = []
+    for name in chosen(SUITES[title].contests, pattern):
+        try:
+            outcomes[name] = hold(SUITES[title].contests[name](), settings)
+        except UnavailableError as cause:
+            notes.append(f"{name}: skipped, {cause}")
+        else:
+            notes += [f"{name}: {problem}" for problem in outcomes[name].problems]
+    if outcomes or notes:
+        report.print_speed(title, SUITES[title], outcomes, notes)
+    return not any(outcome.problems for outcome in outcomes.values())
+
+
+def run_seeding_suite(pattern: str, settings: Settings) -> bool:
+    """Return whether every run worked."""
+    comparisons: dict[str, Comparison] = {}
+    skips, failures = [], []
+    for name in chosen(COMPARISONS, pattern):
+        try:
+            comparisons[name] = COMPARISONS[name](settings)
+        except UnavailableError as cause:
+            skips.append(f"{name}: skipped, {cause}")
+        except RunError as failure:
+            failures.append(f"{name}: {failure}")
+    report.print_seeding(comparisons, skips + failures)
+    return not failures
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    settings = Settings(
+        program=arguments.program,
+        memory=arguments.memory,
+        repeats=arguments.repeats,
+        once_above=arguments.once_above,
+        quick=arguments.quick,
+        peers=not arguments.no_peers,
+    )
+    if "prepare" in arguments.suites:
+        prepare_all()
+    titles = [title for title in arguments.suites if title != "prepare"]
+    if titles:
+        report.print_conditions(settings)
+    passed = [
+        run_seeding_suite(arguments.only, settings)
+        if title == "seeding"
+        else run_speed_suite(title, arguments.only, settings)
+        for title in titles
+    ]
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
