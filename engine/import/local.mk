@@ -1,1 +1,3 @@
 libcore_la_SOURCES += engine/import/import.h
+libcore_la_SOURCES += engine/import/builders.c engine/import/builders.h
+libcore_la_SOURCES += engine/import/importer.h

@@ -1,0 +1,47 @@
+/* The file formats, and how a file's name and first bytes tell them apart. */
+#ifndef SM_IO_FORMAT_FORMAT_H
+#define SM_IO_FORMAT_FORMAT_H
+
+#include "io/format/source.h"
+
+typedef enum sm_format {
+    SM_UNKNOWN_FORMAT,
+    SM_NPY,
+    SM_IDX,
+    SM_FVECS,
+    SM_BVECS,
+    SM_IVECS,
+    SM_FBIN,
+    SM_U8BIN,
+    SM_I8BIN,
+    SM_RAW,
+    SM_NPZ,
+    SM_MATRIX_MARKET, /* this and the rest are text */
+    SM_SVMLIGHT,
+    SM_CLUTO,
+    SM_EDGE_LIST,
+    SM_CSV, /* also with semicolons */
+    SM_TSV,
+    SM_LINES, /* a document a line */
+    SM_JSON_LINES,
+    SM_DOCUMENTS, /* a document a file */
+    SM_FORMAT_COUNT
+} sm_format;
+
+static inline bool sm_is_textual(sm_format format)
+{
+    return format >= SM_MATRIX_MARKET;
+}
+
+/* As --format spells it. */
+const char *sm_format_name(sm_format format);
+sm_status sm_format_named(const char *name, sm_format *format, sm_error *error);
+
+/* By the ending of a path, before any ".gz". */
+sm_format sm_format_of_path(const char *path);
+
+/* Settles the format of a source that was just opened, unless `format` is known already. Fails,
+ * with a cure, on kinds of file that starmeans does not read. */
+sm_status sm_recognize(sm_source *source, sm_format *format);
+
+#endif

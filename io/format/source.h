@@ -1,0 +1,63 @@
+/* The bytes of one input, in order: from a file through its backend, or from a pipe. Gzip is
+ * undone on the way, and text is brought to UTF-8 without a byte-order mark. The caller supplies
+ * the memory. A source is read once, since a pipe cannot be read again; peek to look ahead. */
+#ifndef SM_IO_FORMAT_SOURCE_H
+#define SM_IO_FORMAT_SOURCE_H
+
+#include "io/stream.h"
+
+#include <iconv.h>
+
+enum {
+    SM_LONGEST_LINE = 64 * 1024 * 1024,
+    SM_LEAST_SOURCE_BYTES = 64 * 1024, /* so this much can always be peeked at */
+    SM_SOURCE_SLACK = 64,              /* bytes that may be read past those that are shown */
+    SM_SOURCE_WORK_BYTES = 80 * 1024
+};
+
+typedef struct sm_source {
+    const char *name;
+    sm_error *error;
+    uint64_t line; /* the last one handed out, from 1 */
+    bool gzip;
+
+    char *buffer; /* of capacity + SM_SOURCE_SLACK; touched only as far as lines and peeks need */
+    size_t capacity;
+    char *next; /* buffered, and not yet consumed */
+    char *stop;
+    bool ended; /* nothing follows `stop` */
+
+    sm_reader reader;
+    struct sm_source_work *work; /* of SM_SOURCE_WORK_BYTES, with a first word of 0 */
+    size_t workspace_bytes;      /* the job's, to name one that holds a longer line */
+    uint64_t file_bytes;         /* taken from the file so far */
+} sm_source;
+
+/* Begins at the start of `file`. */
+sm_status sm_source_open(sm_source *source, const sm_file *file);
+
+/* Declares the rest to be text. `decoder` converts it to UTF-8; NULL if it is that already. */
+sm_status sm_source_begin_text(sm_source *source, iconv_t decoder);
+
+/* Shows all that is buffered, which is at least `least` <= capacity bytes unless the input ends
+ * first. They stay valid until the next peek, read or line, and the caller may overwrite them. */
+sm_status sm_source_peek(sm_source *source, size_t least, char **bytes, size_t *count);
+
+/* Consumes bytes that a peek has shown. */
+static inline void sm_source_skip(sm_source *source, size_t count)
+{
+    source->next += count;
+}
+
+/* Copies and consumes `bytes`; fewer only at the end. Large reads bypass the buffer. */
+sm_status sm_source_read(sm_source *source, void *to, size_t bytes, size_t *count);
+
+/* Consumes a line, which ends in LF, CRLF, CR or the input's end. Its ending is replaced by a zero.
+ * `line` is NULL at the end. A line that the buffer cannot hold fails as below. */
+sm_status sm_source_line(sm_source *source, char **line, size_t *length);
+
+/* For a line or record of `bytes` that starts on line `line` and does not fit its buffer: an error
+ * past SM_LONGEST_LINE, and otherwise a refusal that names a workspace 32 * `bytes` larger. */
+sm_status sm_source_refuse_line(const sm_source *source, uint64_t line, size_t bytes);
+
+#endif
