@@ -66,7 +66,8 @@ struct sm_backend {
 
     /* The address of a file that is wholly in memory. */
     const void *(*address)(const sm_file *file);
-    /* Places the file's pages over `buffer`, and ordinary memory there again. */
+    /* Places the file's pages over `buffer`, and ordinary memory there again. A file that ends
+     * before the range does gives -ENODATA. */
     int (*map)(const sm_file *file, uint64_t offset, void *buffer, size_t bytes);
     void (*unmap)(void *buffer, size_t bytes);
     /* Told of each range that a scan has finished with. */

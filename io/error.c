@@ -1,5 +1,7 @@
 #include "io/error.h"
 
+#include "io/posix.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -18,7 +20,9 @@ void sm_record_failure(sm_error *error, sm_status status, const char *format, ..
 
 void sm_record_io_failure(sm_error *error, const char *name, const char *action, int64_t code)
 {
-    char cause[128];
-    sm_record_failure(error, SM_IO_FAILED, "%s: cannot %s: %s", name, action,
-                      strerror_r((int)-code, cause, sizeof cause));
+    char text[128];
+    const char *cause = code == SM_DIRECT_REFUSED
+                            ? "its file system refuses direct I/O; leave out --direct"
+                            : strerror_r((int)-code, text, sizeof text);
+    sm_record_failure(error, SM_IO_FAILED, "%s: cannot %s: %s", name, action, cause);
 }

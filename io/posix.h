@@ -16,7 +16,7 @@ extern const sm_backend sm_read_backend;
  * which must be private memory of ordinary pages. */
 extern const sm_backend sm_mmap_backend;
 
-/* Fails if this build or this kernel has no io_uring. */
+/* Fails with -ENOTSUP if this build has no io_uring, and otherwise as the kernel refuses it. */
 int sm_uring_backend(const sm_backend **backend);
 
 enum {
@@ -25,11 +25,17 @@ enum {
     SM_REOPEN = 4  /* hold no descriptor between reads, for data sets of very many files */
 };
 
-/* Opens a file for reading. `path` becomes its name. */
+/* In place of an errno, from opening or reading: the file system does not take SM_DIRECT. */
+enum {
+    SM_DIRECT_REFUSED = -4096
+};
+
+/* Opens a file for reading. `path` becomes its name. A pipe gives -ESPIPE, and is left unopened. */
 int sm_file_open(sm_file *file, const char *path, const sm_backend *backend, unsigned flags);
 void sm_file_close(sm_file *file);
 
-/* A volume in an existing folder. Named files are on the disk once they are closed. */
+/* A volume in an existing folder. Named files are on the disk once they are closed. The structure
+ * must stay at its address. */
 typedef struct sm_folder {
     sm_volume volume;
     const sm_backend *backend;

@@ -177,6 +177,8 @@ static sm_status map_pane(sm_channel *channel, sm_pane *pane)
     if (bytes > pane->mapped_bytes)
         pane->mapped_bytes = bytes;
     int code = pane->file->backend->map(pane->file, origin, pane->buffer, bytes);
+    if (code == -ENODATA)
+        return fail_short(channel, pane->file, pane->end);
     if (code < 0)
         return sm_fail_io(channel->error, pane->file->name, "map", code);
     channel->traffic.bytes += bytes;

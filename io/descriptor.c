@@ -1,0 +1,128 @@
+#include "io/descriptor.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    LARGEST_FOLIO = 2 << 20, /* the page cache's unit can be this large */
+    WRITE_BACK_BYTES = 2 << 20
+};
+
+static int open_to_read(int folder, const char *path, int flags)
+{
+    int descriptor = openat(folder, path, O_RDONLY | O_CLOEXEC | flags);
+    return descriptor < 0 ? -errno : descriptor;
+}
+
+int sm_open_direct(int folder, const char *path)
+{
+    int descriptor = open_to_read(folder, path, O_DIRECT);
+    return descriptor == -EINVAL ? SM_DIRECT_REFUSED : descriptor;
+}
+
+static int open_by_name(const sm_file *file, bool direct)
+{
+    return direct ? sm_open_direct(AT_FDCWD, file->name) : open_to_read(AT_FDCWD, file->name, 0);
+}
+
+static int open_descriptors(sm_file *file)
+{
+    file->descriptor = open_by_name(file, false);
+    if (file->descriptor < 0)
+        return file->descriptor;
+    off_t size = lseek(file->descriptor, 0, SEEK_END);
+    if (size < 0)
+        return -errno;
+    file->size = (uint64_t)size;
+    if (!(file->flags & SM_DIRECT))
+        return 0;
+    file->direct_descriptor = open_by_name(file, true);
+    return file->direct_descriptor < 0 ? file->direct_descriptor : 0;
+}
+
+int sm_file_open(sm_file *file, const char *path, const sm_backend *backend, unsigned flags)
+{
+    *file = (sm_file){.backend = backend,
+                      .name = path,
+                      .descriptor = -1,
+                      .direct_descriptor = -1,
+                      .flags = flags};
+    struct stat status;
+    if (stat(path, &status) < 0)
+        return -errno;
+    /* Opening a pipe would wait for its writer, and closing it would end that writer. */
+    if (!S_ISREG(status.st_mode) && !S_ISBLK(status.st_mode))
+        return S_ISDIR(status.st_mode) ? -EISDIR : -ESPIPE;
+    int code = open_descriptors(file);
+    if (code < 0 || flags & SM_REOPEN)
+        sm_file_close(file);
+    return code;
+}
+
+void sm_file_close(sm_file *file)
+{
+    if (file->descriptor >= 0)
+        close(file->descriptor);
+    if (file->direct_descriptor >= 0)
+        close(file->direct_descriptor);
+    file->descriptor = -1;
+    file->direct_descriptor = -1;
+}
+
+bool sm_reads_directly(const sm_file *file, uint64_t offset, const void *buffer, size_t bytes)
+{
+    return file->flags & SM_DIRECT && (offset | (uintptr_t)buffer | bytes) % SM_BLOCK_BYTES == 0;
+}
+
+int sm_borrow_descriptor(const sm_file *file, bool direct)
+{
+    if (file->flags & SM_REOPEN)
+        return open_by_name(file, direct);
+    return direct ? file->direct_descriptor : file->descriptor;
+}
+
+void sm_return_descriptor(const sm_file *file, int descriptor)
+{
+    if (file->flags & SM_REOPEN)
+        close(descriptor);
+}
+
+int64_t sm_descriptor_read(const sm_file *file, uint64_t offset, void *buffer, size_t bytes)
+{
+    bool direct = sm_reads_directly(file, offset, buffer, bytes);
+    int descriptor = sm_borrow_descriptor(file, direct);
+    if (descriptor < 0)
+        return descriptor;
+    int64_t result = pread(descriptor, buffer, bytes, (off_t)offset);
+    if (result < 0)
+        result = direct && errno == EINVAL ? SM_DIRECT_REFUSED : -errno;
+    sm_return_descriptor(file, descriptor);
+    return result;
+}
+
+int64_t sm_descriptor_write(const sm_file *file, uint64_t offset, const void *data, size_t bytes)
+{
+    int64_t written = pwrite(file->descriptor, data, bytes, (off_t)offset);
+    if (written < 0)
+        return -errno;
+    /* The disk takes each finished stretch while the job goes on, so the last sync is short. */
+    off_t first = (off_t)offset / WRITE_BACK_BYTES * WRITE_BACK_BYTES;
+    off_t end = ((off_t)offset + written) / WRITE_BACK_BYTES * WRITE_BACK_BYTES;
+    if (file->flags & SM_DURABLE && end > first)
+        sync_file_range(file->descriptor, first, end - first, SYNC_FILE_RANGE_WRITE);
+    return written;
+}
+
+void sm_descriptor_passed(const sm_file *file, uint64_t offset, size_t bytes)
+{
+    int descriptor = file->flags & SM_EVICT ? sm_borrow_descriptor(file, false) : -1;
+    if (descriptor < 0)
+        return;
+    /* The kernel drops only folios that lie wholly inside the range. */
+    off_t first = (off_t)(offset - offset % LARGEST_FOLIO);
+    off_t length = (off_t)(offset + bytes) - first;
+    posix_fadvise(descriptor, first, length, POSIX_FADV_DONTNEED);
+    sm_return_descriptor(file, descriptor);
+}
