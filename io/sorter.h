@@ -4,14 +4,10 @@
 #ifndef SM_IO_SORTER_H
 #define SM_IO_SORTER_H
 
+#include "io/radix.h"
 #include "io/stream.h"
 
 typedef struct sm_sorter sm_sorter;
-
-typedef struct sm_sorter_shape {
-    size_t record_bytes;
-    unsigned key_words;
-} sm_sorter_shape;
 
 /* The least memory that works, for any number of records. */
 size_t sm_sorter_floor(const sm_io_settings *settings, sm_sorter_shape shape);
@@ -26,6 +22,10 @@ sm_sorter *sm_sorter_init(sm_channel *channel, sm_sorter_shape shape, void *memo
 void sm_sorter_start(sm_sorter *sorter, const sm_file *runs, const sm_file *merged_runs);
 
 sm_status sm_sorter_add(sm_sorter *sorter, const void *records, size_t count);
+
+/* Optional, after the last add: does all the work that comes before the first record, so that
+ * threads with a sorter each can do it side by side. */
+sm_status sm_sorter_finish(sm_sorter *sorter);
 
 /* After the last add: hands out the next records in order, valid until the next call; none only
  * at the end. */

@@ -14,11 +14,6 @@ double sm_seconds(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-static uint64_t round_up(uint64_t value, uint64_t unit)
-{
-    return (value + unit - 1) / unit * unit;
-}
-
 size_t sm_window_alignment(const sm_io_settings *settings)
 {
     return settings->backend->map ? (size_t)sysconf(_SC_PAGESIZE) : SM_BLOCK_BYTES;
@@ -28,7 +23,7 @@ size_t sm_window_alignment(const sm_io_settings *settings)
 static size_t pane_bytes(const sm_io_settings *settings, size_t capacity)
 {
     size_t alignment = sm_window_alignment(settings);
-    return round_up(capacity, alignment) + alignment;
+    return sm_round_up(capacity, alignment) + alignment;
 }
 
 static size_t pane_requests(const sm_io_settings *settings, size_t capacity)
@@ -103,12 +98,17 @@ static sm_status reap(sm_channel *channel, sm_request **done)
     return SM_OK;
 }
 
+static sm_status resume(sm_channel *channel, sm_request *request)
+{
+    SM_TRY(advance(channel, request));
+    return request->bytes ? submit(channel, request) : SM_OK;
+}
+
 static sm_status complete_one(sm_channel *channel)
 {
     sm_request *request = NULL;
     SM_TRY(reap(channel, &request));
-    SM_TRY(advance(channel, request));
-    return request->bytes ? submit(channel, request) : SM_OK;
+    return resume(channel, request);
 }
 
 static sm_status await(sm_channel *channel, const sm_pane *pane)
@@ -126,7 +126,7 @@ static uint64_t pane_origin(const sm_channel *channel, const sm_pane *pane)
 /* The request for the run of blocks at `offset`. */
 static sm_request run_at(const sm_channel *channel, sm_pane *pane, uint64_t offset)
 {
-    uint64_t left = round_up(pane->end, SM_BLOCK_BYTES) - offset;
+    uint64_t left = sm_round_up(pane->end, SM_BLOCK_BYTES) - offset;
     size_t most = channel->settings.request_bytes;
     return (sm_request){
         .file = pane->file,
@@ -301,18 +301,35 @@ sm_status sm_channel_write(sm_channel *channel, sm_array array, uint64_t at, con
     return SM_OK;
 }
 
+/* Waits for a pane's reads even after a failure, which stays in the channel's error. */
+static void abandon_reads(sm_channel *channel, const sm_pane *pane)
+{
+    for (sm_request *done = NULL; pane->in_flight && reap(channel, &done) == SM_OK;)
+        if (done->owner != pane)
+            (void)resume(channel, done);
+}
+
+void sm_window_close(sm_window *window)
+{
+    sm_channel *channel = window->channel;
+    for (sm_pane *pane = window->panes; pane < window->panes + 2; pane++) {
+        abandon_reads(channel, pane);
+        unmap_pane(channel, pane);
+        report_passed(pane);
+    }
+    sm_window **link = &channel->windows;
+    while (*link != window)
+        link = &(*link)->next;
+    *link = window->next;
+}
+
 void sm_channel_close(sm_channel *channel)
 {
-    sm_request *done = NULL;
-    while (channel->in_flight && reap(channel, &done) == SM_OK)
+    for (sm_request *done = NULL; channel->in_flight && reap(channel, &done) == SM_OK;)
         continue;
+    while (channel->windows)
+        sm_window_close(channel->windows);
     if (channel->queue_open)
         channel->settings.backend->close_queue(channel->queue);
     channel->queue_open = false;
-    for (sm_window *window = channel->windows; window; window = window->next) {
-        unmap_pane(channel, &window->panes[0]);
-        report_passed(&window->panes[0]);
-        report_passed(&window->panes[1]);
-    }
-    channel->windows = NULL;
 }

@@ -6,6 +6,7 @@
 
 #include "io/error.h"
 #include "io/rows.h"
+#include "io/sizes.h"
 
 typedef struct sm_traffic {
     uint64_t bytes;
@@ -57,8 +58,11 @@ void sm_channel_close(sm_channel *channel);
 size_t sm_window_alignment(const sm_io_settings *settings);
 size_t sm_window_bytes(const sm_io_settings *settings, size_t capacity);
 
-/* The window must stay at its address until the channel is closed. */
+/* The window must stay at its address until it or its channel is closed. */
 void sm_window_init(sm_window *window, sm_channel *channel, size_t capacity, void *memory);
+
+/* Frees one window's memory before the channel closes. */
+void sm_window_close(sm_window *window);
 
 /* Shows `bytes` <= capacity of `array` from byte `at`, until the next fetch. A file that ends
  * before they do is an error. */

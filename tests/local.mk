@@ -5,3 +5,6 @@ endif
 tests_suites_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 tests_suites_LDADD = libcore.la $(CHECK_LIBS)
 tests_suites_SOURCES = tests/unit/main.c tests/unit/support.c tests/unit/support.h
+tests_suites_SOURCES += tests/unit/backends.c tests/unit/backends.h
+tests_suites_SOURCES += tests/unit/ranks.c tests/unit/ranks.h
+tests_suites_SOURCES += tests/unit/sorter.c
