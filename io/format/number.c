@@ -1,0 +1,317 @@
+#include "io/format/number.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+__extension__ typedef unsigned __int128 uint128;
+
+enum {
+    WORD_DIGITS = 19,      /* always fit 64 bits */
+    DECISIVE_DIGITS = 768, /* no point halfway between two doubles has more */
+    PRINTED_DIGITS = 15
+};
+
+/* significand * 2^exponent, with the top bit set. The true value is at most `error` units more. */
+typedef struct binary {
+    uint64_t significand;
+    int exponent;
+    unsigned error;
+} binary;
+
+#define ZEROS(power) __builtin_clzll((uint64_t)(power))
+#define TIMES(power)                                                                               \
+    {                                                                                              \
+        (uint64_t)(power) << ZEROS(power), -ZEROS(power), 0                                        \
+    }
+#define OVER(power)                                                                                \
+    {                                                                                              \
+        (uint64_t)(((uint128)1 << (127 - ZEROS(power))) / (uint64_t)(power)), ZEROS(power) - 127,  \
+            1                                                                                      \
+    }
+
+static const binary powers_of_ten[2 * WORD_DIGITS + 1] = {
+    OVER(1e19),  OVER(1e18),  OVER(1e17),  OVER(1e16),  OVER(1e15),  OVER(1e14),  OVER(1e13),
+    OVER(1e12),  OVER(1e11),  OVER(1e10),  OVER(1e9),   OVER(1e8),   OVER(1e7),   OVER(1e6),
+    OVER(1e5),   OVER(1e4),   OVER(1e3),   OVER(1e2),   OVER(1e1),   TIMES(1e0),  TIMES(1e1),
+    TIMES(1e2),  TIMES(1e3),  TIMES(1e4),  TIMES(1e5),  TIMES(1e6),  TIMES(1e7),  TIMES(1e8),
+    TIMES(1e9),  TIMES(1e10), TIMES(1e11), TIMES(1e12), TIMES(1e13), TIMES(1e14), TIMES(1e15),
+    TIMES(1e16), TIMES(1e17), TIMES(1e18), TIMES(1e19),
+};
+
+static binary normalized(uint64_t significand, int exponent)
+{
+    int zeros = __builtin_clzll(significand);
+    return (binary){significand << zeros, exponent - zeros, 0};
+}
+
+/* The factor and the product each lose under 2^-63 of their value, which is under 2 units. So
+ * `error` bounds the relative error in units of 2^-64, and with it the absolute one. */
+static inline binary times_power_of_ten(binary number, int power)
+{
+    do {
+        int step = power < -WORD_DIGITS ? -WORD_DIGITS : power;
+        step = step > WORD_DIGITS ? WORD_DIGITS : step;
+        const binary *factor = &powers_of_ten[WORD_DIGITS + step];
+        uint128 product = (uint128)number.significand * factor->significand;
+        uint64_t high = (uint64_t)(product >> 64);
+        uint64_t short_by = ~high >> 63;
+        number.significand = high << short_by | ((uint64_t)product >> 63 & short_by);
+        number.exponent += factor->exponent + 64 - (int)short_by;
+        number.error += 3 + 2 * factor->error;
+        power -= step;
+    } while (power != 0);
+    return number;
+}
+
+/* Fails where the error leaves the rounding open, and for results that are not normal. */
+static inline bool round_quickly(uint64_t digits, int64_t power, double *value)
+{
+    if (digits == 0 || power == 0) {
+        *value = (double)digits;
+        return true;
+    }
+    if (power < -300 || power > 280)
+        return false;
+    binary number = times_power_of_ten(normalized(digits, 0), (int)power);
+    uint64_t dropped = number.significand & 0x7ff;
+    if (0x400 - dropped <= number.error)
+        return false;
+    /* The significand's top bit, and any carry from rounding, add to the exponent's field. */
+    uint64_t bits =
+        ((uint64_t)(number.exponent + 1085) << 52) + (number.significand >> 11) + (dropped >> 10);
+    memcpy(value, &bits, sizeof bits);
+    return true;
+}
+
+static bool is_digit(char character)
+{
+    return (unsigned char)(character - '0') < 10;
+}
+
+/* The digits of [text, end) times 10^power. strtod sees no decimal mark, so no locale matters. */
+__attribute__((noinline)) static double round_slowly(const char *text, const char *end,
+                                                     int64_t power)
+{
+    char plain[DECISIVE_DIGITS + 3 + SM_NUMBER_BYTES];
+    char *next = plain;
+    bool inexact = false;
+    for (; text < end; text++) {
+        if (!is_digit(*text) || (*text == '0' && next == plain))
+            continue;
+        if (next < plain + DECISIVE_DIGITS) {
+            *next++ = *text;
+            continue;
+        }
+        inexact |= *text != '0';
+        power++;
+    }
+    *next++ = inexact ? '1' : '0';
+    power--;
+    *next++ = 'e';
+    *next++ = power < 0 ? '-' : '+';
+    *sm_print_unsigned(next, (uint64_t)llabs(power)) = '\0';
+    return strtod(plain, NULL);
+}
+
+/* Appends a run of digits to `digits`, which wraps when they are too many. */
+static inline const char *scan_digits(const char *text, const char *end, uint64_t *digits)
+{
+    for (; text < end && is_digit(*text); text++)
+        *digits = *digits * 10 + (uint64_t)(*text - '0');
+    return text;
+}
+
+/* The same, for runs that tend to be long: eight bytes at a time. */
+static inline const char *scan_fraction(const char *text, const char *end, uint64_t *digits)
+{
+    static const uint32_t shifts[] = {1,      10,      100,      1000,     10000,
+                                      100000, 1000000, 10000000, 100000000};
+    while (end - text >= 8) {
+        uint64_t word = 0;
+        memcpy(&word, text, sizeof word);
+        word ^= 0x3030303030303030U;
+        uint64_t others = (word | (word + 0x7676767676767676U)) & 0x8080808080808080U;
+        unsigned count = others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
+        word = word << (32 - 4 * count) << (32 - 4 * count);
+        word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ffU;
+        word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffffU;
+        *digits = *digits * shifts[count] + (uint32_t)(word * 10000 + (word >> 32));
+        if (others)
+            return text + count;
+        text += 8;
+    }
+    return scan_digits(text, end, digits);
+}
+
+static inline const char *scan_exponent(const char *text, const char *end, int64_t *power)
+{
+    if (end - text < 2 || (*text | 0x20) != 'e')
+        return text;
+    const char *next = text + 1 + (text[1] == '-' || text[1] == '+');
+    if (next == end || !is_digit(*next))
+        return text;
+    int64_t exponent = 0;
+    for (; next < end && is_digit(*next); next++)
+        if (exponent < INT64_MAX / 100)
+            exponent = exponent * 10 + (*next - '0');
+    *power += text[1] == '-' ? -exponent : exponent;
+    return next;
+}
+
+__attribute__((noinline)) static const char *scan_word(const char *text, const char *end,
+                                                       double *value)
+{
+    static const char words[][9] = {"nan", "infinity", "inf"};
+    for (size_t word = 0; word < 3; word++) {
+        size_t length = 0;
+        while (text + length < end && (text[length] | 0x20) == words[word][length])
+            length++;
+        if (words[word][length] == '\0') {
+            *value = word == 0 ? NAN : INFINITY;
+            return text + length;
+        }
+    }
+    return NULL;
+}
+
+static inline const char *scan_magnitude(const char *text, const char *end, char mark,
+                                         double *value)
+{
+    uint64_t digits = 0;
+    int64_t power = 0;
+    const char *digits_end = scan_digits(text, end, &digits);
+    int64_t count = digits_end - text;
+    if (digits_end < end && *digits_end == mark) {
+        const char *fraction = digits_end + 1;
+        digits_end = scan_fraction(fraction, end, &digits);
+        power = fraction - digits_end;
+        count -= power;
+    }
+    if (count == 0)
+        return scan_word(text, end, value);
+    const char *after = scan_exponent(digits_end, end, &power);
+    for (const char *lead = text; count > WORD_DIGITS && (*lead == '0' || *lead == mark); lead++)
+        count -= *lead == '0';
+    if (count > WORD_DIGITS || !round_quickly(digits, power, value))
+        *value = round_slowly(text, digits_end, power);
+    return after;
+}
+
+const char *sm_scan_real(const char *text, const char *end, char mark, double *value)
+{
+    if (text == end)
+        return NULL;
+    /* Signs are as good as random, so they take no branch. */
+    uint64_t negative = *text == '-';
+    double magnitude = 0;
+    const char *after = scan_magnitude(text + (negative | (*text == '+')), end, mark, &magnitude);
+    uint64_t bits = 0;
+    memcpy(&bits, &magnitude, sizeof bits);
+    bits |= negative << 63;
+    memcpy(value, &bits, sizeof bits);
+    return after;
+}
+
+bool sm_parse_unsigned(const char *text, size_t length, uint64_t *value)
+{
+    uint64_t sum = 0;
+    for (size_t index = 0; index < length; index++)
+        if (!is_digit(text[index]) || __builtin_mul_overflow(sum, 10, &sum) ||
+            __builtin_add_overflow(sum, (uint64_t)(text[index] - '0'), &sum))
+            return false;
+    *value = sum;
+    return length > 0;
+}
+
+/* The eight digits of a value below 10^8, one a byte, with the first in the lowest. */
+static inline uint64_t spread_digits(uint64_t value)
+{
+    uint64_t fours = value / 10000 | value % 10000 << 32;
+    uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007fU;
+    uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
+    uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000fU;
+    return tens | (twos - tens * 10) << 8;
+}
+
+static inline char *put_digits(char *text, uint64_t spread, unsigned skipped)
+{
+    uint64_t word = (spread | 0x3030303030303030U) >> 8 * skipped;
+    memcpy(text, &word, sizeof word);
+    return text + 8 - skipped;
+}
+
+static inline char *put_leading_digits(char *text, uint64_t value)
+{
+    uint64_t spread = spread_digits(value);
+    return put_digits(text, spread, (unsigned)__builtin_ctzll(spread | (uint64_t)1 << 56) / 8);
+}
+
+char *sm_print_unsigned(char *text, uint64_t value)
+{
+    const uint64_t eight = 100000000;
+    if (value < eight)
+        return put_leading_digits(text, value);
+    if (value < eight * eight) {
+        text = put_leading_digits(text, value / eight);
+    } else {
+        text = put_leading_digits(text, value / eight / eight);
+        text = put_digits(text, spread_digits(value / eight % eight), 0);
+    }
+    return put_digits(text, spread_digits(value % eight), 0);
+}
+
+/* The first PRINTED_DIGITS digits of a positive value, and the power of ten of the first. */
+static uint64_t leading_digits(double value, int *power)
+{
+    uint64_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    int field = (int)(bits >> 52);
+    binary exact =
+        field ? (binary){bits << 11 | (uint64_t)1 << 63, field - 1086, 0} : normalized(bits, -1074);
+    /* 78913 / 2^18 is log10(2), so this guess is right or one too low. */
+    for (*power = (exact.exponent + 63) * 78913 >> 18;; ++*power) {
+        binary scaled = times_power_of_ten(exact, PRINTED_DIGITS - 1 - *power);
+        uint64_t digits = ((scaled.significand >> (-scaled.exponent - 1)) + 1) / 2;
+        if (digits < (uint64_t)1e15)
+            return digits;
+    }
+}
+
+static char *print_magnitude(char *text, double value)
+{
+    int power = 0;
+    uint64_t leading = leading_digits(value, &power);
+    uint64_t high = spread_digits(leading / 100000000);
+    uint64_t low = spread_digits(leading % 100000000);
+    int count = PRINTED_DIGITS - (low ? __builtin_clzll(low) : 64 + __builtin_clzll(high)) / 8;
+    bool scientific = power < -4 || power >= PRINTED_DIGITS;
+    if (power < 0 && !scientific) {
+        memset(text, '0', 8);
+        text[1] = '.';
+        put_digits(put_digits(text + 1 - power, high, 1), low, 0);
+        return text + 1 - power + count;
+    }
+    int whole = scientific ? 1 : power + 1;
+    put_digits(put_digits(text, high, 1), low, 0);
+    memmove(text + whole + 1, text + whole, 16);
+    text[whole] = '.';
+    text += count > whole ? count + 1 : whole;
+    if (!scientific)
+        return text;
+    *text++ = 'e';
+    *text++ = power < 0 ? '-' : '+';
+    *text = '0';
+    return sm_print_unsigned(text + (abs(power) < 10), (uint64_t)abs(power));
+}
+
+char *sm_print_real(char *text, double value)
+{
+    *text = '-';
+    text += value < 0;
+    if (value == 0)
+        return sm_print_unsigned(text, 0);
+    if (!isfinite(value))
+        return stpcpy(text, isnan(value) ? "nan" : "inf");
+    return print_magnitude(text, fabs(value));
+}

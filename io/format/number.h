@@ -1,0 +1,33 @@
+/* Decimal numbers to and from text, with the same result in any locale and on any machine.
+ * Text needs no terminator, and nothing past its end is read. */
+#ifndef SM_IO_FORMAT_NUMBER_H
+#define SM_IO_FORMAT_NUMBER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Reads the number that `text` begins with, correctly rounded, and returns where it ends, or NULL
+ * if there is none. A number is a sign, digits with at most one decimal `mark`, and an exponent;
+ * or "inf", "infinity" or "nan" in either case. One too large for a double is infinite. */
+const char *sm_scan_real(const char *text, const char *end, char mark, double *value);
+
+/* True if the whole text is such a number. */
+static inline bool sm_parse_real(const char *text, size_t length, char mark, double *value)
+{
+    return length > 0 && sm_scan_real(text, text + length, mark, value) == text + length;
+}
+
+/* True if the whole text is digits, and their value fits. */
+bool sm_parse_unsigned(const char *text, size_t length, uint64_t *value);
+
+enum {
+    SM_NUMBER_BYTES = 48 /* what the two below may overwrite; they return the text's end */
+};
+
+char *sm_print_unsigned(char *text, uint64_t value);
+
+/* At most 15 significant digits, in the style of printf's %.15g. */
+char *sm_print_real(char *text, double value);
+
+#endif
