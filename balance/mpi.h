@@ -11,8 +11,9 @@ typedef struct sm_world {
     sm_group group;
     bool launched;      /* MPI is running, and takes its share of the budget */
     int host_ranks;     /* the ranks on this host, this one included */
-    unsigned host_cpus; /* the CPUs that any of them may run on */
+    unsigned host_cpus; /* the CPUs that any of them may run on; 0 without a launcher */
     bool crowded;       /* they outnumber those CPUs, so a waiting rank sleeps */
+    size_t lead;        /* bytes broadcast since the ranks last met */
 } sm_world;
 
 /* Starts MPI under a launcher, and otherwise gives the group of one. Fails only when a launcher

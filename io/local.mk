@@ -13,3 +13,5 @@ libcore_la_SOURCES += io/uring.c
 libcore_la_SOURCES += io/merge.c io/merge.h
 libcore_la_SOURCES += io/radix.c io/radix.h
 libcore_la_SOURCES += io/sizes.h
+libcore_la_SOURCES += io/publish.c io/publish.h
+libcore_la_SOURCES += io/result_files.c io/result_files.h

@@ -50,7 +50,7 @@ sm_status sm_publication_subfolder(sm_publication *publication, const char *name
  * the result, the result stays where it was built, and the message says so. */
 sm_status sm_publish(sm_publication *publication);
 
-/* Removes what was built. Does nothing to a zeroed structure, or after a failed begin or any
+/* Removes what was built. Does nothing to a zeroed structure, or after a failed begin or
  * sm_publish, so it can end every run. */
 void sm_publication_discard(sm_publication *publication);
 

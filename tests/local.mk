@@ -9,3 +9,4 @@ tests_suites_SOURCES += tests/unit/backends.c tests/unit/backends.h
 tests_suites_SOURCES += tests/unit/ranks.c tests/unit/ranks.h
 tests_suites_SOURCES += tests/unit/sorter.c
 tests_suites_SOURCES += tests/unit/number.c
+tests_suites_SOURCES += tests/unit/publish.c
