@@ -21,6 +21,12 @@ static sm_world lone_world(void)
 #include <sched.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
+
+enum {
+    DATA_TAG,
+    FAILURE_TAG
+};
 
 enum {
     /* MPI allocates a buffer as large as a reduction, outside the workspace. */
@@ -100,11 +106,11 @@ static size_t exchange(const sm_group *group, const void *out, size_t out_bytes,
         int out_piece = piece_of(out_bytes - sent, MESSAGE_PIECE);
         int in_piece = piece_of(in_capacity - received, MESSAGE_PIECE);
         if (from != SM_NO_RANK)
-            MPI_Irecv(in_piece ? (char *)in + received : NULL, in_piece, MPI_BYTE, from, 0,
+            MPI_Irecv(in_piece ? (char *)in + received : NULL, in_piece, MPI_BYTE, from, DATA_TAG,
                       MPI_COMM_WORLD, &requests[0]);
         if (to != SM_NO_RANK)
-            MPI_Issend(out_piece ? (const char *)out + sent : NULL, out_piece, MPI_BYTE, to, 0,
-                       MPI_COMM_WORLD, &requests[1]);
+            MPI_Issend(out_piece ? (const char *)out + sent : NULL, out_piece, MPI_BYTE, to,
+                       DATA_TAG, MPI_COMM_WORLD, &requests[1]);
         wait_for(group, 2, requests, statuses);
         MPI_Get_count(&statuses[0], MPI_BYTE, &in_piece);
         sent += (size_t)out_piece;
@@ -163,6 +169,47 @@ void sm_world_stop(const sm_world *world)
     MPI_Finalize();
 }
 
+/* Whether a rank below `limit` reports a failure within that time. */
+static bool hears_of_failure(int limit, double seconds)
+{
+    for (double start = MPI_Wtime(); MPI_Wtime() - start < seconds; usleep(1000)) {
+        int arrived = 0;
+        MPI_Status status;
+        MPI_Iprobe(MPI_ANY_SOURCE, FAILURE_TAG, MPI_COMM_WORLD, &arrived, &status);
+        if (!arrived)
+            continue;
+        if (status.MPI_SOURCE < limit)
+            return true;
+        MPI_Recv(NULL, 0, MPI_BYTE, status.MPI_SOURCE, FAILURE_TAG, MPI_COMM_WORLD, &status);
+    }
+    return false;
+}
+
+static void report_failure(const sm_group *group)
+{
+    for (int rank = 0; rank < group->size; rank++) {
+        MPI_Request request = MPI_REQUEST_NULL;
+        if (rank == group->rank)
+            continue;
+        MPI_Isend(NULL, 0, MPI_BYTE, rank, FAILURE_TAG, MPI_COMM_WORLD, &request);
+        MPI_Request_free(&request);
+    }
+}
+
+/* The earliest speaks, or the lowest of those that fail at once. */
+bool sm_world_fails_first(const sm_world *world)
+{
+    if (world->group.size == 1)
+        return true;
+    if (!hears_of_failure(world->group.size, 0.02)) {
+        report_failure(&world->group);
+        if (!hears_of_failure(world->group.rank, 0.2))
+            return true;
+    }
+    sleep(5);
+    return false;
+}
+
 void sm_world_abort(const sm_world *world, int status)
 {
     if (world->launched)
@@ -180,6 +227,12 @@ bool sm_world_start(sm_world *world)
 void sm_world_stop(const sm_world *world)
 {
     (void)world;
+}
+
+bool sm_world_fails_first(const sm_world *world)
+{
+    (void)world;
+    return true;
 }
 
 void sm_world_abort(const sm_world *world, int status)

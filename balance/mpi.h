@@ -23,6 +23,10 @@ bool sm_world_start(sm_world *world);
 /* Every rank must call this, or else one must abort. */
 void sm_world_stop(const sm_world *world);
 
+/* For a rank that has failed: whether it is the one to say why, when others fail too. For the rest
+ * it returns only once that one has had time to abort. */
+bool sm_world_fails_first(const sm_world *world);
+
 /* Ends all ranks with an exit status. It returns only where MPI is not running. */
 void sm_world_abort(const sm_world *world, int status);
 
