@@ -19,8 +19,7 @@ nobase_pkginclude_HEADERS = io/backend.h io/posix.h io/rows.h balance/group.h
 pkgconfig_DATA = starmeans.pc
 
 check_PROGRAMS =
-TESTS =
-EXTRA_DIST =
+EXTRA_DIST = LICENSE bootstrap
 
 include io/local.mk
 include io/format/local.mk
@@ -34,3 +33,33 @@ include engine/star/local.mk
 include engine/output/local.mk
 include cli/local.mk
 include tests/local.mk
+
+# Folders that hold no build products are distributed whole.
+EXTRA_DIST += doc tests/bench tests/cli tests/installed.sh
+dist-hook:
+	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
+
+check-local: $(check_PROGRAMS) $(bin_PROGRAMS)
+	@$(MAKE) $(AM_MAKEFLAGS) check-unit
+	@$(MAKE) $(AM_MAKEFLAGS) check-cli
+
+check-unit: $(check_PROGRAMS)
+if HAVE_CHECK
+	tests/suites
+else
+	@echo "the unit tests need Check: install it, and configure again" >&2; exit 1
+endif
+
+check-cli: $(bin_PROGRAMS)
+	STARMEANS=$(abs_builddir)/starmeans $(PYTHON) -B -m pytest -q -p no:cacheprovider \
+	    --basetemp=$(abs_builddir)/test-files \
+	    $(PYTEST_FLAGS) $(srcdir)/tests/cli
+
+installcheck-local:
+	CC="$(CC)" $(SHELL) $(srcdir)/tests/installed.sh "$(bindir)" "$(pkgconfigdir)"
+
+# The tests' files lie in the build folder, since the system's temporary one is often memory.
+clean-local:
+	rm -rf test-*
+
+.PHONY: check-unit check-cli

@@ -33,6 +33,8 @@ void sm_scan_start(sm_scan *scan, sm_range range)
 {
     scan->left = range;
     scan->listed.count = 0;
+    sm_window_forget(&scan->values);
+    sm_window_forget(&scan->indices);
 }
 
 static const sm_part *part_of(const sm_rows *rows, uint64_t row)

@@ -32,14 +32,13 @@ static int open_descriptors(sm_file *file)
     file->descriptor = open_by_name(file, false);
     if (file->descriptor < 0)
         return file->descriptor;
+    if (file->flags & SM_DIRECT && (file->direct_descriptor = open_by_name(file, true)) < 0)
+        return file->direct_descriptor;
     off_t size = lseek(file->descriptor, 0, SEEK_END);
     if (size < 0)
         return -errno;
     file->size = (uint64_t)size;
-    if (!(file->flags & SM_DIRECT))
-        return 0;
-    file->direct_descriptor = open_by_name(file, true);
-    return file->direct_descriptor < 0 ? file->direct_descriptor : 0;
+    return 0;
 }
 
 int sm_file_open(sm_file *file, const char *path, const sm_backend *backend, unsigned flags)

@@ -6,6 +6,7 @@ void sm_reader_start(sm_reader *reader, sm_array array, size_t record_bytes, uin
                      uint64_t end)
 {
     assert(record_bytes <= reader->window.capacity);
+    sm_window_forget(&reader->window);
     reader->array = array;
     reader->record_bytes = record_bytes;
     reader->at = first * record_bytes;

@@ -229,7 +229,7 @@ static sm_status show(sm_window *window, const sm_file *file, uint64_t begin, si
     const sm_pane *ahead = &window->panes[!window->shown];
     bool prefetched = ahead->awaited && ahead->file == file && ahead->begin == begin &&
                       ahead->end >= begin + bytes;
-    window->panes[!window->shown].awaited = false;
+    sm_window_forget(window);
     if (prefetched)
         window->shown = !window->shown;
     else
@@ -270,6 +270,11 @@ sm_status sm_window_prefetch(sm_window *window, sm_array array, uint64_t at, siz
     ahead->awaited = true;
     window->channel->traffic.seconds += sm_seconds() - start;
     return SM_OK;
+}
+
+void sm_window_forget(sm_window *window)
+{
+    window->panes[!window->shown].awaited = false;
 }
 
 sm_status sm_window_copy(sm_window *window, sm_array array, uint64_t at, void *to, size_t bytes)

@@ -1,6 +1,6 @@
 /* The block layer. A window shows any range of a file as contiguous memory, whatever the backend,
  * by fetching the blocks that hold it. A channel is one thread's way to the backends. The caller
- * supplies the memory of both. */
+ * supplies the memory of both. The sm_file that a window last read must outlive the window. */
 #ifndef SM_IO_WINDOW_H
 #define SM_IO_WINDOW_H
 
@@ -71,6 +71,9 @@ sm_status sm_window_fetch(sm_window *window, sm_array array, uint64_t at, size_t
 
 /* Starts on the range that the next fetch will ask for, if the backend can work meanwhile. */
 sm_status sm_window_prefetch(sm_window *window, sm_array array, uint64_t at, size_t bytes);
+
+/* Drops what was prefetched, since the file may have been written meanwhile. */
+void sm_window_forget(sm_window *window);
 
 /* Copies a range of any length through the window. */
 sm_status sm_window_copy(sm_window *window, sm_array array, uint64_t at, void *to, size_t bytes);

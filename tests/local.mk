@@ -1,6 +1,5 @@
 if HAVE_CHECK
 check_PROGRAMS += tests/suites
-TESTS += tests/suites
 endif
 tests_suites_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 tests_suites_LDADD = libcore.la $(CHECK_LIBS)
@@ -10,3 +9,5 @@ tests_suites_SOURCES += tests/unit/ranks.c tests/unit/ranks.h
 tests_suites_SOURCES += tests/unit/sorter.c
 tests_suites_SOURCES += tests/unit/number.c
 tests_suites_SOURCES += tests/unit/publish.c
+tests_suites_SOURCES += tests/unit/blocks.c
+tests_suites_SOURCES += tests/unit/plan.c
