@@ -47,6 +47,9 @@ void disk_restart(disk *disk, sm_settings settings, size_t workspace_bytes);
 const sm_file *disk_input(disk *disk, const void *bytes, size_t size);
 void disk_close(disk *disk);
 
+/* From now on that call fails on this thread with `code`, or if that is 0, ends the test. */
+void deny_system_call(int number, int code);
+
 /* A new folder in the current one, which unlike the system's temporary folder is on a disk. */
 void make_test_folder(char path[PATH_MAX]);
 void remove_test_folder(const char *path);

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -347,6 +348,15 @@ START_TEST(opening_names_what_is_wrong)
 }
 END_TEST
 
+START_TEST(a_refused_ring_is_no_backend)
+{
+    const sm_backend *backend = NULL;
+    deny_system_call(SYS_io_uring_setup, EPERM);
+    int code = sm_uring_backend(&backend);
+    ck_assert(!backend && (code == -EPERM || code == -ENOTSUP));
+}
+END_TEST
+
 SUITE(blocks)
 {
     tcase_add_loop_test(tests, a_window_shows_any_range, 0, 2 * DISK_KINDS);
@@ -356,5 +366,6 @@ SUITE(blocks)
     tcase_add_loop_test(tests, a_truncated_file_is_an_error, 0, 2 * DISK_KINDS);
     tcase_add_loop_test(tests, only_results_have_names_and_no_descriptor_leaks, 0, 2 * DISK_KINDS);
     tcase_add_loop_test(tests, direct_and_evicting_scans_leave_the_cache_cold, 0, DISK_KINDS);
+    tcase_add_test(tests, a_refused_ring_is_no_backend);
     tcase_add_test(tests, opening_names_what_is_wrong);
 }

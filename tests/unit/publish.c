@@ -2,13 +2,9 @@
 #include "tests/unit/backends.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -99,24 +95,10 @@ START_TEST(a_result_appears_whole)
 }
 END_TEST
 
-/* Makes this process see a file system such as NFS, whose renames take no flags. */
-static void refuse_exchanges(void)
-{
-    struct sock_filter rules[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_renameat2, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EINVAL),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
-    struct sock_fprog program = {sizeof rules / sizeof *rules, rules};
-    ck_assert_int_eq(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
-    ck_assert_int_eq(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
-}
-
 START_TEST(only_force_replaces_a_result)
 {
-    if (_i)
-        refuse_exchanges();
+    if (_i) /* as on NFS, whose renames take no flags */
+        deny_system_call(SYS_renameat2, EINVAL);
     char subfolder[PATH_MAX];
     build("out", 0, "first");
     assert_done(sm_publication_subfolder(&run, "0.25", subfolder));
