@@ -1,2 +1,11 @@
 libcore_la_SOURCES += engine/output/arrays.c engine/output/arrays.h
 libcore_la_SOURCES += engine/output/output.h
+libcore_la_SOURCES += engine/output/output.c
+libcore_la_SOURCES += engine/output/gather.c engine/output/gather.h
+libcore_la_SOURCES += engine/output/sheet.c engine/output/sheet.h
+libcore_la_SOURCES += engine/output/clusters.c
+libcore_la_SOURCES += engine/output/labels.c
+libcore_la_SOURCES += engine/output/means.c
+libcore_la_SOURCES += engine/output/members.c
+libcore_la_SOURCES += engine/output/overview.c
+libcore_la_SOURCES += engine/output/terms.c
