@@ -12,3 +12,4 @@ tests_suites_SOURCES += tests/unit/publish.c
 tests_suites_SOURCES += tests/unit/blocks.c
 tests_suites_SOURCES += tests/unit/plan.c
 tests_suites_SOURCES += tests/unit/output.c
+tests_suites_SOURCES += tests/unit/kernels.c

@@ -26,7 +26,7 @@ typedef struct sm_frame {
     uint32_t columns;
     bool wide;          /* rows and origin are double, not float */
     const void *origin; /* NULL for none */
-    double scale;       /* a power of two that a float can hold */
+    double scale;       /* a power of two that the rows' type can hold */
 } sm_frame;
 
 /* Rounded rows, side by side. `error` is infinite, and the words are zero, for a row that is too
@@ -86,10 +86,59 @@ static inline size_t sm_staging_words(sm_precision precision, uint32_t columns)
  * |bias| + |row| |scaled probe| of its own, apart from an underflow of at most SM_FILTER_TINY. */
 static inline float sm_filter_rounding(sm_precision precision, uint32_t columns)
 {
-    return (float)(precision == SM_BYTES ? columns / 256 + 32 : columns + 8) * 0x1.1p-24F;
+    return (float)(precision == SM_BYTES ? columns / 4 + 32 : columns + 8) * 0x1.1p-24F;
 }
 
 #define SM_FILTER_TINY 0x1p-100F
+
+/* How far a set of probes may be from the centers that they stand for. Their gain must be -2 times
+ * the encoded one, and their bias their square less sm_deflation of it. */
+typedef struct sm_spread {
+    float rounding;       /* sm_filter_rounding */
+    float largest_error;  /* of any probe */
+    float relative_error; /* an error is at most this times the true or the rounded length */
+} sm_spread;
+
+static inline float sm_deflation(float rounding)
+{
+    return 4 * rounding;
+}
+
+/* The bias of a center too large for the filter, whose gain is 0. No row of the filter is nearer
+ * than its root. */
+#define SM_FAR_SCORE 0x1p96F
+
+/* What is known of each row's distances, in the frame's units. */
+typedef struct sm_bounds {
+    _Alignas(64) float upper[SM_TILE_ROWS]; /* some center is at most this far */
+    float lower[SM_TILE_ROWS];              /* no center that was ruled out is nearer */
+} sm_bounds;
+
+/* A row in neither mask has no ranked probe within its upper bound. */
+typedef struct sm_verdict {
+    sm_scores limits;   /* for a contested row, the highest score that may be the nearest */
+    uint64_t clear;     /* only the lowest probe may be the nearest */
+    uint64_t contested; /* several may be; the row's lower bound is left as it was */
+} sm_verdict;
+
+/* Exact sums hold each column as a few int64 limbs, the most significant first, which count units
+ * that are SM_LIMB_BITS apart. The limbs of a group of columns lie side by side. */
+typedef struct sm_grid {
+    uint32_t columns;
+    uint32_t *first_limb; /* of each group, and one more */
+    /* For each limb and column, 1.5 * 2^52 units: adding it rounds a number to whole units. */
+    double (*rounders)[SM_SUM_COLUMNS];
+} sm_grid;
+
+typedef int64_t sm_limb[SM_SUM_COLUMNS];
+
+/* Centers for sparse rows, with a line of `stride` doubles for each column. */
+typedef struct sm_column_table {
+    double *values;  /* a center is its values times its factor */
+    double *factors; /* these two have `stride` elements too */
+    double *squares;
+    size_t stride; /* a multiple of SM_SUM_COLUMNS */
+} sm_column_table;
 
 typedef struct sm_kernel {
     const char *name;
@@ -104,6 +153,9 @@ typedef struct sm_kernel {
     /* Sets bit r of masks[p] where probe p scores row r at most limits->of[r]. */
     void (*select)(const sm_scores *scores, size_t count, uint32_t rows, const sm_scores *limits,
                    uint64_t *masks);
+    /* Turns a ranking of centers into bounds on true distances, and tightens `bounds` by them. */
+    void (*judge)(const sm_tile *tile, const sm_ranking *ranking, const sm_spread *spread,
+                  sm_bounds *bounds, sm_verdict *verdict);
 
     /* Conversions. The one to floats is for the types that they hold exactly. */
     void (*to_doubles)(const void *values, sm_dtype dtype, size_t count, double *doubles);
@@ -113,6 +165,25 @@ typedef struct sm_kernel {
      * of the partial sums is added to the lower until one is left. */
     double (*squared_distance)(const void *row, bool wide, const double *center, uint32_t columns);
     double (*dot)(const void *a, const void *b, bool wide, uint32_t columns);
+    /* (x - shift) * factor for each column, or x * factors[0] without shifts. */
+    void (*rescale)(double *row, const double *shifts, const double *factors, uint32_t columns);
+    /* |c|^2 + the sum of x (x - 2c) over the entries in order, for `count` centers, rounded up. */
+    void (*sparse_distances)(const double *values, const uint32_t *indices, uint32_t length,
+                             const sm_column_table *centers, size_t count, double *squares);
+
+    /* Exact sums. For each column of `count` rows, `survey` raises `largest` to any magnitude (to
+     * infinity for a NaN) and lowers `finest` to any lowest set bit, or at worst half of it. Both
+     * have whole groups of columns. */
+    void (*survey)(const void *rows, size_t stride, size_t count, bool wide, uint32_t columns,
+                   double *largest, double *finest);
+    /* Adds weight * row. Less than a last limb's unit is rounded away, alike in any order. */
+    void (*add_row)(const sm_grid *grid, const void *row, bool wide, double weight, sm_limb *sums);
+    void (*add_entries)(const sm_grid *grid, const double *values, const uint32_t *indices,
+                        uint32_t length, double weight, sm_limb *sums);
+    /* Makes room for 4,096 more rows, and makes equal sums equal limb by limb. */
+    void (*carry)(const sm_grid *grid, sm_limb *sums);
+    /* The carried sums over a divisor, to within a hair of half an ulp. */
+    void (*divide)(const sm_grid *grid, const sm_limb *sums, double divisor, double *quotients);
 } sm_kernel;
 
 /* The kernel of that name, or for NULL the fastest. NULL if this CPU cannot run it. */

@@ -1,1 +1,11 @@
-libcore_la_SOURCES += engine/kernels/kernel.h
+libcore_la_SOURCES += engine/kernels/kernel.c engine/kernels/kernel.h
+libcore_la_SOURCES += engine/kernels/vector.h engine/kernels/table.h
+libcore_la_SOURCES += engine/kernels/exact.h engine/kernels/filter.h
+libcore_la_SOURCES += engine/kernels/limbs.h engine/kernels/rounding.h
+libcore_la_SOURCES += engine/kernels/portable.c
+if X86_64
+libcore_la_SOURCES += engine/kernels/avx2.c engine/kernels/avx512.c
+endif
+if AARCH64
+libcore_la_SOURCES += engine/kernels/neon.c
+endif

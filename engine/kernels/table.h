@@ -1,0 +1,17 @@
+/* The shared source of the kernels, and the entries of a kernel's table. A kernel's file defines
+ * ROW_ZERO and ROW_LEVELS (see dot_bytes), and BLOCK_VECTORS and BLOCK_PROBES to suit its
+ * registers, before it includes this. */
+
+#include "engine/kernels/exact.h"
+#include "engine/kernels/filter.h"
+#include "engine/kernels/limbs.h"
+#include "engine/kernels/rounding.h"
+
+#define KERNEL_TABLE(kernel_name)                                                                  \
+    {                                                                                              \
+        .name = (kernel_name), .pack = pack, .encode = encode, .score = score, .rank = rank,       \
+        .select = select_rows, .judge = judge, .to_doubles = to_doubles, .to_floats = to_floats,   \
+        .squared_distance = squared_distance, .dot = dot, .rescale = rescale,                      \
+        .sparse_distances = sparse_distances, .survey = survey, .add_row = add_row,                \
+        .add_entries = add_entries, .carry = carry, .divide = divide,                              \
+    }

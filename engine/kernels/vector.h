@@ -1,0 +1,160 @@
+/* Vectors of LANES words, on which the kernels' shared source is written. A kernel's file defines
+ * LANES and TARGET, includes this, defines the operations declared below, and includes table.h. */
+#ifndef SM_ENGINE_KERNELS_VECTOR_H
+#define SM_ENGINE_KERNELS_VECTOR_H
+
+#include "engine/kernels/kernel.h"
+
+#include <math.h>
+#include <string.h>
+
+#define ENTRY static TARGET
+/* Always inlined, so that constant arguments specialize the caller's loops. */
+#define INLINE static inline __attribute__((always_inline)) TARGET
+#define UNROLLED _Pragma("GCC unroll 16")
+
+enum {
+    WIDE_LANES = LANES / 2
+};
+
+typedef float floats __attribute__((vector_size(4 * LANES)));
+typedef int32_t ints __attribute__((vector_size(4 * LANES)));
+typedef double doubles __attribute__((vector_size(4 * LANES)));
+typedef int64_t longs __attribute__((vector_size(4 * LANES)));
+typedef uint64_t bits64 __attribute__((vector_size(4 * LANES)));
+
+/* The first `count` <= LANES words, and zeros. Touches no memory past them. */
+INLINE ints load_some(const void *from, uint32_t count);
+/* a * b + c, fused or not. */
+INLINE floats multiply_add(floats a, floats b, floats c);
+/* With a NaN, these may give either argument. */
+INLINE floats lesser(floats a, floats b);
+INLINE floats greater(floats a, floats b);
+INLINE floats square_root(floats a);
+/* A bit for each lane in which a <= b. */
+INLINE uint32_t at_most(floats a, floats b);
+/* The low half's floats as doubles, and two vectors of doubles as one of floats. */
+INLINE doubles widen(floats a);
+INLINE doubles load_widened(const float *from);
+INLINE floats narrow(doubles low, doubles high);
+/* The upper half of the lanes added to the lower, until one is left. */
+INLINE double folded(doubles a);
+/* LANES float16 values. */
+INLINE floats load_halves(const uint16_t *from);
+/* Stores the low byte of each lane. */
+INLINE void store_bytes(unsigned char *to, ints words);
+/* Adds to each lane the products of its four row bytes, which count from ROW_ZERO and reach
+ * ROW_LEVELS either way, with the four signed bytes of the probe's. */
+INLINE ints dot_bytes(ints sums, ints rows, ints probe);
+
+INLINE ints load(const void *from)
+{
+    ints words;
+    memcpy(&words, from, sizeof words);
+    return words;
+}
+
+INLINE void store(void *to, ints words)
+{
+    memcpy(to, &words, sizeof words);
+}
+
+/* load_some, for instruction sets without masked loads. */
+INLINE ints load_by_words(const void *from, uint32_t count)
+{
+    if (count == LANES)
+        return load(from);
+    ints words = {0};
+    UNROLLED
+    for (uint32_t lane = 0; lane < LANES - 1; lane++) {
+        int32_t word = 0;
+        if (lane < count)
+            memcpy(&word, (const char *)from + lane * sizeof word, sizeof word);
+        words[lane] = word;
+    }
+    return words;
+}
+
+/* Subtracting zero, unlike adding it, keeps every value, so it costs nothing. */
+INLINE floats all(float value)
+{
+    return value - (floats){0};
+}
+
+INLINE ints choose(ints mask, ints where_set, ints elsewhere)
+{
+    return (mask & where_set) | (~mask & elsewhere);
+}
+
+/* How many of the `width` columns from `first` on exist. */
+INLINE uint32_t present(uint32_t columns, uint32_t first, uint32_t width)
+{
+    uint32_t left = columns > first ? columns - first : 0;
+    return left < width ? left : width;
+}
+
+INLINE ints load_up_to(const void *from, uint32_t count)
+{
+    return __builtin_constant_p(count) && count == LANES ? load(from) : load_some(from, count);
+}
+
+/* `count` <= WIDE_LANES values from column `first` on, and zeros. */
+INLINE doubles load_doubles(const void *row, bool wide, size_t first, uint32_t count)
+{
+    if (wide)
+        return (doubles)load_up_to((const double *)row + first, 2 * count);
+    if (__builtin_constant_p(count) && count == WIDE_LANES)
+        return load_widened((const float *)row + first);
+    return widen((floats)load_some((const float *)row + first, count));
+}
+
+#if LANES == 16
+#define ZIP_ORDER(n)                                                                               \
+    n, n + 16, n + 1, n + 17, n + 2, n + 18, n + 3, n + 19, n + 4, n + 20, n + 5, n + 21, n + 6,   \
+        n + 22, n + 7, n + 23
+#elif LANES == 8
+#define ZIP_ORDER(n) n, n + 8, n + 1, n + 9, n + 2, n + 10, n + 3, n + 11
+#else
+#define ZIP_ORDER(n) n, n + 4, n + 1, n + 5
+#endif
+
+/* Interleaves half of a's lanes, from lane n on, with the same of b's. */
+#ifdef __clang__
+#define ZIP(a, b, n) __builtin_shufflevector(a, b, ZIP_ORDER((n)))
+#else
+#define ZIP(a, b, n) __builtin_shuffle(a, b, (ints){ZIP_ORDER((n))})
+#endif
+
+INLINE void transpose(ints lines[LANES])
+{
+    UNROLLED
+    for (int round = 1; round < LANES; round *= 2) {
+        ints zipped[LANES];
+        UNROLLED
+        for (int line = 0; line < LANES / 2; line++) {
+            zipped[2 * line] = ZIP(lines[line], lines[line + LANES / 2], 0);
+            zipped[2 * line + 1] = ZIP(lines[line], lines[line + LANES / 2], LANES / 2);
+        }
+        UNROLLED
+        for (int line = 0; line < LANES; line++)
+            lines[line] = zipped[line];
+    }
+}
+
+INLINE float sum_of(floats a)
+{
+    UNROLLED
+    for (int round = 1; round < LANES; round *= 2)
+        a = ZIP(a, a, 0) + ZIP(a, a, LANES / 2);
+    return a[0];
+}
+
+INLINE float largest_of(floats a)
+{
+    UNROLLED
+    for (int round = 1; round < LANES; round *= 2)
+        a = greater(ZIP(a, a, 0), ZIP(a, a, LANES / 2));
+    return a[0];
+}
+
+#endif
