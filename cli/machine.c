@@ -1,0 +1,145 @@
+#include "cli/machine.h"
+
+#include "engine/arithmetic.h"
+
+#include <limits.h>
+#include <sched.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define UNLIMITED UINT64_MAX
+
+/* Number `index` on a file's first line. Limits that are not set read "max" or -1. */
+static uint64_t read_limit(const char *folder, const char *name, int index)
+{
+    char path[PATH_MAX + 32];
+    char line[64] = "";
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return UNLIMITED;
+    char *rest = fgets(line, sizeof line, file);
+    fclose(file);
+    long long limit = 0;
+    for (; rest && index >= 0; index--)
+        limit = strtoll(rest, &rest, 10);
+    return limit > 0 ? (uint64_t)limit : UNLIMITED;
+}
+
+/* Each of these reads the files of cgroup v2 and of v1; a folder has only one kind. */
+static uint64_t memory_limit(const char *folder)
+{
+    return sm_min(read_limit(folder, "memory.max", 0),
+                  read_limit(folder, "memory.limit_in_bytes", 0));
+}
+
+static uint64_t core_limit(const char *folder)
+{
+    uint64_t quota =
+        sm_min(read_limit(folder, "cpu.max", 0), read_limit(folder, "cpu.cfs_quota_us", 0));
+    if (quota == UNLIMITED)
+        return UNLIMITED;
+    uint64_t period =
+        sm_min(read_limit(folder, "cpu.max", 1), read_limit(folder, "cpu.cfs_period_us", 0));
+    return (quota - 1) / period + 1;
+}
+
+static bool lists(const char *controllers, const char *controller)
+{
+    size_t length = strlen(controller);
+    for (const char *at = controllers; (at = strstr(at, controller)); at += length)
+        if ((at == controllers || at[-1] == ',') && (!at[length] || at[length] == ','))
+            return true;
+    return false;
+}
+
+/* The least limit on the way from this process's group to the root. A container may see only the
+ * end of that way. A line of /proc/self/cgroup is "number:controllers:path". */
+static uint64_t group_limit(const char *controller, uint64_t (*limit_in)(const char *folder))
+{
+    uint64_t least = UNLIMITED;
+    FILE *groups = fopen("/proc/self/cgroup", "re");
+    for (char line[PATH_MAX]; groups && fgets(line, sizeof line, groups);) {
+        char *rest = line;
+        (void)strsep(&rest, ":");
+        const char *controllers = strsep(&rest, ":");
+        const char *path = strsep(&rest, "\n");
+        if (!path || (*controllers && !lists(controllers, controller)))
+            continue;
+        char folder[PATH_MAX];
+        int root = snprintf(folder, sizeof folder, "/sys/fs/cgroup/%s", controllers);
+        snprintf(folder + root, sizeof folder - (size_t)root, "%s", path);
+        for (char *end = strchr(folder, '\0'); end; end = strrchr(folder + root, '/')) {
+            *end = '\0';
+            least = sm_min(least, limit_in(folder));
+        }
+    }
+    if (groups)
+        fclose(groups);
+    return least;
+}
+
+uint64_t machine_memory(void)
+{
+    uint64_t least = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) == 0)
+        least = sm_min(least, limit.rlim_cur);
+    if (getrlimit(RLIMIT_DATA, &limit) == 0)
+        least = sm_min(least, limit.rlim_cur);
+    return sm_min(least, group_limit("memory", memory_limit));
+}
+
+unsigned machine_cores(unsigned sharers)
+{
+    /* A launcher may have given each process cores of its own, or left them all to everyone. */
+    uint64_t online = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
+    uint64_t share = sm_min(online, group_limit("cpu", core_limit)) / sharers;
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        share = sm_min(share, (uint64_t)CPU_COUNT(&allowed));
+    return (unsigned)sm_max(share, 1);
+}
+
+static uint64_t status_bytes(const char *key)
+{
+    uint64_t kibibytes = 0;
+    FILE *status = fopen("/proc/self/status", "re");
+    for (char line[256]; status && !kibibytes && fgets(line, sizeof line, status);)
+        if (strncmp(line, key, strlen(key)) == 0)
+            kibibytes = strtoull(line + strlen(key), NULL, 10);
+    if (status)
+        fclose(status);
+    return kibibytes * 1024;
+}
+
+uint64_t resident_bytes(void)
+{
+    return status_bytes("VmRSS:");
+}
+
+uint64_t peak_resident_bytes(void)
+{
+    return status_bytes("VmHWM:");
+}
+
+/* A line of /proc/self/maps begins with "first-end" in hexadecimal, and ends with the path. */
+void mapped_file_name(const void *address, char *name, size_t capacity)
+{
+    snprintf(name, capacity, "memory");
+    FILE *maps = fopen("/proc/self/maps", "re");
+    for (char line[PATH_MAX + 128]; maps && fgets(line, sizeof line, maps);) {
+        char *rest = NULL;
+        uintptr_t first = strtoull(line, &rest, 16);
+        uintptr_t end = strtoull(rest + 1, NULL, 16);
+        const char *path = strchr(line, '/');
+        if (path && first <= (uintptr_t)address && (uintptr_t)address < end)
+            snprintf(name, capacity, "%.*s", (int)strcspn(path, "\n"), path);
+    }
+    if (maps)
+        fclose(maps);
+}

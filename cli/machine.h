@@ -1,0 +1,21 @@
+/* What Linux allows this process, and what the process has used. */
+#ifndef SM_CLI_MACHINE_H
+#define SM_CLI_MACHINE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* The least of the machine's memory, its control groups' limits and the address space's. */
+uint64_t machine_memory(void);
+
+/* This process's share of the cores, when `sharers` processes run on the host. */
+unsigned machine_cores(unsigned sharers);
+
+/* Resident memory now and at its peak, or 0 if /proc does not say. */
+uint64_t resident_bytes(void);
+uint64_t peak_resident_bytes(void);
+
+/* The file that is mapped at an address. */
+void mapped_file_name(const void *address, char *name, size_t capacity);
+
+#endif

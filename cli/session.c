@@ -1,0 +1,270 @@
+#include "cli/session.h"
+
+#include "cli/dry_run.h"
+#include "cli/machine.h"
+#include "cli/outcome.h"
+#include "cli/progress.h"
+#include "cli/settings.h"
+#include "cli/terminal.h"
+#include "engine/arithmetic.h"
+#include "engine/job.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    FIRST_TRIAL_BYTES = 256 * 1024,
+    MOST_TRIALS = 16
+};
+
+static void print_note(const char *text)
+{
+    clear_progress();
+    say(stderr, "Note: %s", text);
+}
+
+void hold_notes(session *session)
+{
+    session->holding_notes = true;
+}
+
+void announce(session *session, const char *line)
+{
+    if (session->talks) {
+        clear_progress();
+        say(stderr, "%s", line);
+    }
+    for (size_t index = 0; index < session->held_count; index++)
+        print_note(session->held[index]);
+    session->held_count = 0;
+    session->holding_notes = false;
+}
+
+static void on_note(void *context, const char *text)
+{
+    session *session = context;
+    record_note(&session->summary, text);
+    if (!session->talks)
+        return;
+    if (session->holding_notes && session->held_count < HELD_NOTES)
+        snprintf(session->held[session->held_count++], sizeof *session->held, "%s", text);
+    else
+        print_note(text);
+}
+
+static bool on_progress(void *context, const char *pass, unsigned number, uint64_t done,
+                        uint64_t total)
+{
+    const session *session = context;
+    if (session->talks)
+        show_progress(pass, number, done, total);
+    return !asked_to_stop();
+}
+
+static void on_pass(void *context, const sm_pass *pass)
+{
+    session *session = context;
+    record_pass(&session->summary, pass);
+}
+
+static sm_status open_folder(const session *session, sm_folder *folder, const char *path,
+                             unsigned flags)
+{
+    int code = sm_folder_open(folder, path, session->backend, flags);
+    return code < 0 ? sm_fail_io(session->error, path, "open the folder", code) : SM_OK;
+}
+
+static void close_folder(sm_folder *folder)
+{
+    if (folder->backend)
+        sm_folder_close(folder);
+}
+
+static sm_status open_parts(session *session)
+{
+    for (size_t part = 0; part < session->task->part_count; part++) {
+        char path[PATH_MAX];
+        SM_TRY(
+            sm_publication_subfolder(session->publication, session->task->part_names[part], path));
+        SM_TRY(open_folder(session, &session->parts[part], path, 0));
+        session->part_volumes[part] = &session->parts[part].volume;
+    }
+    return SM_OK;
+}
+
+static sm_status open_output(session *session)
+{
+    if (!session->leader || session->task->output == NO_OUTPUT)
+        return SM_OK;
+    unsigned flags = (session->task->output == FILE_OUTPUT ? SM_PUBLISH_FILE : 0) |
+                     (settings.force ? SM_PUBLISH_FORCE : 0);
+    if (session->dry_run)
+        return sm_publication_check(session->publication, settings.output, flags, session->error);
+    lock_publication();
+    sm_status status =
+        sm_publication_begin(session->publication, settings.output, flags, session->error);
+    unlock_publication();
+    SM_TRY(status);
+    SM_TRY(open_folder(session, &session->results, session->publication->folder, 0));
+    return open_parts(session);
+}
+
+/* Beside the output. A rank on another host may have no such folder, and /tmp is often memory. */
+static sm_status open_scratch(session *session)
+{
+    char output[PATH_MAX];
+    snprintf(output, sizeof output, "%s", settings.output ? settings.output : "");
+    const char *path = settings.tmp;
+    if (!path && session->results.backend)
+        path = session->publication->partial;
+    if (!path && access(path = dirname(output), W_OK | X_OK) != 0)
+        path = getenv("TMPDIR") ? getenv("TMPDIR") : "/var/tmp";
+    SM_TRY(open_folder(session, &session->scratch, path, file_flags()));
+    if (access(path, W_OK | X_OK) != 0)
+        return sm_fail_io(session->error, path, "create scratch files", -errno);
+    return SM_OK;
+}
+
+sm_status open_output_file(session *session, const sm_file **file)
+{
+    *file = NULL;
+    if (session->dry_run || !session->leader)
+        return SM_OK;
+    return sm_result_file(session->job, session->publication->file_name, file);
+}
+
+static sm_settings job_settings(session *session)
+{
+    const sm_world *world = &session->call->launch->world;
+    const char *kernel = getenv("STARMEANS_KERNEL");
+    return (sm_settings){
+        .backend = session->backend,
+        .scratch = &session->scratch.volume,
+        .results = session->results.backend ? &session->results.volume : NULL,
+        .request_bytes = settings.readahead,
+        .threads = settings.threads ? settings.threads : machine_cores((unsigned)world->host_ranks),
+        .group = &world->group,
+        .fixed_partition = settings.fixed_partition,
+        .kernel = kernel && *kernel ? kernel : NULL,
+        .dry_run = session->dry_run,
+        .observer = {on_progress, on_pass, on_note, record_region, session},
+    };
+}
+
+/* The workspace is given back at the end, so that what follows has the whole budget. */
+static sm_status run_job(session *session, const sm_settings *how, size_t bytes)
+{
+    workspace *space = &session->workspace;
+    SM_TRY(map_workspace(space, bytes, !session->backend->map && !how->dry_run, session->error));
+    sm_status status = sm_job_open(&session->job, how, space->memory, bytes, session->error);
+    if (status == SM_OK) {
+        status = session->task->run(session);
+        session->usage = sm_job_usage(session->job);
+        sm_status closed = sm_job_close(session->job);
+        status = status == SM_OK ? closed : status;
+    }
+    session->job = NULL;
+    unmap_workspace(space);
+    return status;
+}
+
+/* A job that is refused early has not yet seen all that it will need. Silent dry runs, each in the
+ * workspace that the one before asked for, find the rest. False if they could not get that far. */
+static bool find_floor(session *session, size_t *needed)
+{
+    sm_error *error = session->error;
+    sm_error trial = {.status = SM_NO_ROOM};
+    sm_settings how = job_settings(session);
+    how.group = NULL;
+    how.observer = (sm_observer){0};
+    how.dry_run = session->dry_run = true;
+    session->error = &trial;
+    session->talks = false;
+    for (int round = 0; round < MOST_TRIALS && trial.status == SM_NO_ROOM && !session->piped;
+         round++) {
+        trial.status = SM_OK;
+        if (run_job(session, &how, sm_max(*needed, FIRST_TRIAL_BYTES)) == SM_OK)
+            *needed = sm_max(*needed, session->usage.floor_bytes);
+        else if (trial.status == SM_NO_ROOM)
+            *needed = sm_max(*needed, trial.needed_bytes);
+    }
+    session->error = error;
+    return trial.status == SM_OK && !session->shape_unknown;
+}
+
+static sm_status refuse(session *session)
+{
+    sm_error *error = session->error;
+    bool shape_seen = session->rows > 0 && !session->shape_unknown;
+    bool certain = find_floor(session, &error->needed_bytes) || shape_seen;
+    snprintf(error->message, sizeof error->message,
+             "a budget of %s is too small for this job; use --memory %" PRIu64 "M%s%s",
+             size_phrase(session->budget.bytes).text,
+             mebibytes_for(&session->budget, error->needed_bytes),
+             certain ? "" : ", or more if the data turns out to need it",
+             settings.io == IO_MEMORY ? ", or leave out --io memory" : "");
+    return SM_NO_ROOM;
+}
+
+static sm_status run_steps(session *session)
+{
+    const launch *launch = session->call->launch;
+    const sm_group *group = &launch->world.group;
+    sm_error *error = session->error;
+    SM_TRY(choose_backend(&session->backend, error));
+    SM_TRY(watch_signals(launch, session->publication, error));
+    SM_TRY(open_output(session));
+    SM_TRY(open_scratch(session));
+    if (session->leader && !session->dry_run &&
+        (settings.json || session->task->output == FOLDER_OUTPUT))
+        SM_TRY(open_summary(&session->summary, &session->scratch.volume, error));
+    session->budget = divide_budget(settings.memory, &launch->world);
+
+    sm_settings how = job_settings(session);
+    sm_status status = run_job(session, &how, session->budget.workspace);
+    SM_TRY(status == SM_NO_ROOM ? refuse(session) : status);
+
+    /* Nothing is published unless every rank gets here. */
+    int64_t peak = (int64_t)peak_resident_bytes();
+    group->reduce(group, &peak, 1, SM_MAX);
+    session->peak_bytes = (uint64_t)peak;
+    if (!session->leader)
+        return SM_OK;
+    clear_progress();
+    SM_TRY(session->dry_run ? print_plan(session) : report_outcome(session));
+    /* Printing comes first, so that a run which fails in any way leaves an earlier result. */
+    SM_TRY(flush_output(error));
+    return asked_to_stop() ? sm_fail(error, SM_CANCELLED, "the job was cancelled") : SM_OK;
+}
+
+sm_status run_session(const call *call, const task *task, sm_error *error)
+{
+    static sm_publication publication; /* the thread that watches for signals outlives this call */
+    bool leader = call->launch->world.group.rank == 0;
+    session session = {
+        .call = call,
+        .task = task,
+        .error = error,
+        .dry_run = settings.dry_run,
+        .leader = leader,
+        .talks = leader && !settings.quiet,
+        .publication = &publication,
+    };
+    sm_status status = run_steps(&session);
+
+    close_summary(&session.summary);
+    close_folder(&session.scratch);
+    close_folder(&session.results);
+    for (size_t part = 0; part < task->part_count; part++)
+        close_folder(&session.parts[part]);
+    lock_publication();
+    if (status == SM_OK && session.results.backend)
+        status = sm_publish(&publication);
+    sm_publication_discard(&publication);
+    unlock_publication();
+    return status;
+}
