@@ -66,7 +66,7 @@ sm_status sm_job_close(sm_job *job)
     return sm_failure(job->error);
 }
 
-static sm_status create_file(sm_job *job, sm_volume *volume, const char *name, const sm_file **file)
+sm_status sm_volume_file(sm_job *job, sm_volume *volume, const char *name, const sm_file **file)
 {
     const char *shown = name ? name : "scratch file";
     if (!volume)
@@ -87,12 +87,12 @@ static sm_status create_file(sm_job *job, sm_volume *volume, const char *name, c
 
 sm_status sm_scratch_file(sm_job *job, const sm_file **file)
 {
-    return create_file(job, job->settings.scratch, NULL, file);
+    return sm_volume_file(job, job->settings.scratch, NULL, file);
 }
 
 sm_status sm_result_file(sm_job *job, const char *name, const sm_file **file)
 {
-    return create_file(job, job->settings.results, name, file);
+    return sm_volume_file(job, job->settings.results, name, file);
 }
 
 sm_status sm_close_file(sm_job *job, const sm_file *file)

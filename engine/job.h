@@ -36,6 +36,7 @@ struct sm_job {
 /* Files stay open until sm_close_file or the job's end. `name` must last as long. */
 sm_status sm_scratch_file(sm_job *job, const sm_file **file);
 sm_status sm_result_file(sm_job *job, const char *name, const sm_file **file);
+sm_status sm_volume_file(sm_job *job, sm_volume *volume, const char *name, const sm_file **file);
 sm_status sm_close_file(sm_job *job, const sm_file *file);
 
 __attribute__((format(printf, 2, 3))) void sm_note(const sm_job *job, const char *format, ...);

@@ -232,15 +232,22 @@ void sm_phase_describe(sm_job *job, const sm_phase *phase, const sm_phase *inner
     job->used -= bytes;
 }
 
-sm_status sm_keep(sm_job *job, const char *region, uint64_t count, size_t size, void **memory)
+sm_status sm_reserve(sm_job *job, const char *region, uint64_t count, size_t size, void **memory)
 {
     assert(!job->phase);
     sm_plan plan = {.job = job, .described = job->settings.dry_run ? "whole job" : NULL};
     sm_take(&plan, region, count, size);
     SM_TRY(sm_require(job, plan.used));
-    *memory = memset(job->workspace + job->used, 0, plan.used);
+    *memory = job->workspace + job->used;
     job->used += plan.used;
     job->floor_used += plan.used;
+    return SM_OK;
+}
+
+sm_status sm_keep(sm_job *job, const char *region, uint64_t count, size_t size, void **memory)
+{
+    SM_TRY(sm_reserve(job, region, count, size, memory));
+    memset(*memory, 0, count * size);
     return SM_OK;
 }
 

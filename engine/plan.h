@@ -77,6 +77,9 @@ void sm_phase_describe(sm_job *job, const sm_phase *phase, const sm_phase *inner
 /* Cleared memory that lasts as long as the job. Only between phases. */
 sm_status sm_keep(sm_job *job, const char *region, uint64_t count, size_t size, void **memory);
 
+/* The same uncleared, and so untouched: for a dry run, or to count what a library allocates. */
+sm_status sm_reserve(sm_job *job, const char *region, uint64_t count, size_t size, void **memory);
+
 /* The running phase's threads, and the channel of each. */
 unsigned sm_threads(const sm_job *job);
 sm_channel *sm_thread_channel(const sm_job *job, unsigned thread);

@@ -32,19 +32,34 @@ void sm_take_sparse_builder(sm_plan *plan, sm_sparse_builder *builder)
     sm_take_writer(plan, 0, &builder->values, sm_stream_bytes(plan));
 }
 
+sm_status sm_create_sparse(sm_job *job, sm_dtype dtype, sm_rows *rows)
+{
+    *rows = (sm_rows){.dtype = dtype};
+    SM_TRY(sm_scratch_file(job, &rows->starts.file));
+    SM_TRY(sm_scratch_file(job, &rows->indices.file));
+    return sm_scratch_file(job, &rows->values.file);
+}
+
+static void resume(sm_writer *writer, sm_array array, uint64_t bytes)
+{
+    sm_writer_start(writer, (sm_array){array.file, array.offset + bytes});
+}
+
+void sm_resume_sparse(sm_sparse_builder *builder, const sm_rows *rows)
+{
+    builder->rows = *rows;
+    builder->row_start = rows->entries;
+    resume(&builder->starts, rows->starts, rows->count * sizeof(uint64_t));
+    resume(&builder->indices, rows->indices, rows->entries * sizeof(uint32_t));
+    resume(&builder->values, rows->values, rows->entries * sm_dtype_bytes(rows->dtype));
+    write_start(&builder->starts, rows->entries);
+}
+
 sm_status sm_start_sparse(sm_job *job, sm_sparse_builder *builder, sm_dtype dtype)
 {
-    SM_TRY(sm_start_scratch(job, &builder->starts));
-    SM_TRY(sm_start_scratch(job, &builder->indices));
-    SM_TRY(sm_start_scratch(job, &builder->values));
-    builder->rows = (sm_rows){
-        .dtype = dtype,
-        .starts = builder->starts.array,
-        .indices = builder->indices.array,
-        .values = builder->values.array,
-    };
-    builder->row_start = 0;
-    write_start(&builder->starts, 0);
+    sm_rows rows;
+    SM_TRY(sm_create_sparse(job, dtype, &rows));
+    sm_resume_sparse(builder, &rows);
     return SM_OK;
 }
 

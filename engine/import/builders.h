@@ -25,6 +25,10 @@ void sm_take_sparse_builder(sm_plan *plan, sm_sparse_builder *builder);
 /* `dtype` is SM_FLOAT32 or SM_FLOAT64. */
 sm_status sm_start_sparse(sm_job *job, sm_sparse_builder *builder, sm_dtype dtype);
 
+/* The two halves of that: files for rows, and going on after the last of the rows. */
+sm_status sm_create_sparse(sm_job *job, sm_dtype dtype, sm_rows *rows);
+void sm_resume_sparse(sm_sparse_builder *builder, const sm_rows *rows);
+
 /* Columns must rise within a row. A value that is stored as zero is dropped. */
 static inline void sm_add_entry(sm_sparse_builder *builder, uint32_t column, double value)
 {

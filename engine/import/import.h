@@ -18,6 +18,9 @@ typedef struct sm_import_options {
     size_t path_count;
     unsigned file_flags; /* SM_DIRECT, SM_EVICT */
     bool in_memory;      /* load the rows into the workspace, or refuse */
+    /* For k-means and assign on several ranks: each opens the files that are scanned in place
+     * itself, and a part that it lacks has no file. Otherwise rank 0 sends all rows to all. */
+    bool local_files;
     const char *format;
     const char *dtype;
     uint32_t dims;
@@ -49,12 +52,15 @@ typedef struct sm_imported {
     sm_data data;
     const sm_input *inputs;
     size_t input_count;
-    sm_weighting weighting; /* the one applied */
-    sm_array idf;           /* with SM_TFIDF: a double for each column */
-    bool shape_unknown;     /* a dry run could not learn it without reading everything */
+    sm_weighting weighting;  /* the one applied */
+    sm_array idf;            /* with SM_TFIDF: a double for each column */
+    int first_index;         /* of svmlight files: 0 or 1; -1 for other formats */
+    const char *text_column; /* the one used, if it was named */
+    bool shape_unknown;      /* a dry run could not learn it without reading everything */
 } sm_imported;
 
-/* Between phases only. In a dry run it writes nothing, and gives the data's shape but no rows. */
+/* Between phases only, and on all ranks together. Ids, texts, names and inputs are on rank 0 alone.
+ * In a dry run it gives the data's shape but no rows. */
 sm_status sm_import(sm_job *job, const sm_import_options *options, sm_imported *imported);
 
 /* Writes to the job's results what an import with `model` needs, if anything. */

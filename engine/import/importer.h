@@ -13,7 +13,10 @@ typedef struct sm_import_model {
     bool present;
     sm_data_kind kind;
     uint32_t columns;
-    sm_array idf;      /* with SM_TFIDF: a double for each column */
+    sm_weighting weighting;
+    int first_index; /* of svmlight files: 0 or 1; -1 for other formats */
+    sm_array idf;    /* with SM_TFIDF: a double for each column */
+    const char *text_column;
     const char *names; /* a table's headings, one after the other, each ended by a zero; or NULL */
 } sm_import_model;
 
@@ -38,6 +41,7 @@ typedef struct sm_walk {
     sm_source source;   /* at the start of the current file */
     const char *within; /* the file's path within the folder that was named, or else its path */
     uint64_t opened;    /* 1 for the first file */
+    size_t input;
     uint64_t reported_bytes;
     sm_reader list;
 } sm_walk;

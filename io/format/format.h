@@ -20,7 +20,8 @@ typedef enum sm_format {
     SM_SVMLIGHT,
     SM_CLUTO,
     SM_EDGE_LIST,
-    SM_CSV, /* also with semicolons */
+    SM_NUMBERS, /* rows of numbers between spaces */
+    SM_CSV,     /* also with semicolons */
     SM_TSV,
     SM_LINES, /* a document a line */
     SM_JSON_LINES,
@@ -37,11 +38,16 @@ static inline bool sm_is_textual(sm_format format)
 const char *sm_format_name(sm_format format);
 sm_status sm_format_named(const char *name, sm_format *format, sm_error *error);
 
-/* By the ending of a path, before any ".gz". */
+/* Both look at the ending of a path before any ".gz", in either case. */
+bool sm_path_ends_with(const char *path, const char *ending);
 sm_format sm_format_of_path(const char *path);
 
-/* Settles the format of a source that was just opened, unless `format` is known already. Fails,
- * with a cure, on kinds of file that starmeans does not read. */
-sm_status sm_recognize(sm_source *source, sm_format *format);
+/* Corrects `format`, which may be unknown, by the magic bytes of a source that was just opened.
+ * Fails, with a cure, on kinds of file that starmeans does not read. */
+sm_status sm_recognize_magic(sm_source *source, sm_format *format);
+
+/* Tells the format of text from its first lines, or fails if they could be read in two ways.
+ * `format` comes in as a hint from the options: SM_CSV for some table, SM_LINES, or unknown. */
+sm_status sm_recognize_text(sm_source *source, sm_format *format);
 
 #endif

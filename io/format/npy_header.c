@@ -14,21 +14,27 @@ const char *sm_npy_type(sm_dtype dtype)
     return types[dtype];
 }
 
-void sm_npy_header(char header[SM_NPY_HEADER_BYTES], sm_dtype dtype, uint64_t rows,
-                   uint64_t columns)
+void sm_npy_header_of(char header[SM_NPY_HEADER_BYTES], const char *type, const char *shape)
 {
     /* The magic string, version 1.0, and the length of the text that follows. */
     static const char preamble[] = {'\x93', 'N', 'U', 'M', 'P', 'Y', 1, 0, SM_NPY_HEADER_BYTES - 10,
                                     0};
-    char second_dimension[24] = "";
-    if (columns)
-        snprintf(second_dimension, sizeof second_dimension, " %" PRIu64, columns);
     memcpy(header, preamble, sizeof preamble);
     size_t length = sizeof preamble;
     length +=
         (size_t)snprintf(header + length, SM_NPY_HEADER_BYTES - length,
-                         "{'descr': '<%s', 'fortran_order': False, 'shape': (%" PRIu64 ",%s), }",
-                         sm_npy_type(dtype), rows, second_dimension);
+                         "{'descr': '<%s', 'fortran_order': False, 'shape': (%s), }", type, shape);
     memset(header + length, ' ', SM_NPY_HEADER_BYTES - length);
     header[SM_NPY_HEADER_BYTES - 1] = '\n';
+}
+
+void sm_npy_header(char header[SM_NPY_HEADER_BYTES], sm_dtype dtype, uint64_t rows,
+                   uint64_t columns)
+{
+    char shape[48];
+    if (columns)
+        snprintf(shape, sizeof shape, "%" PRIu64 ", %" PRIu64, rows, columns);
+    else
+        snprintf(shape, sizeof shape, "%" PRIu64 ",", rows);
+    sm_npy_header_of(header, sm_npy_type(dtype), shape);
 }

@@ -15,4 +15,7 @@ const char *sm_npy_type(sm_dtype dtype);
 void sm_npy_header(char header[SM_NPY_HEADER_BYTES], sm_dtype dtype, uint64_t rows,
                    uint64_t columns);
 
+/* The same from NumPy's code for any type, and the text of a shape. */
+void sm_npy_header_of(char header[SM_NPY_HEADER_BYTES], const char *type, const char *shape);
+
 #endif

@@ -4,7 +4,7 @@
 #ifndef SM_IO_FORMAT_SOURCE_H
 #define SM_IO_FORMAT_SOURCE_H
 
-#include "io/stream.h"
+#include "io/format/unpack.h"
 
 #include <iconv.h>
 
@@ -12,14 +12,13 @@ enum {
     SM_LONGEST_LINE = 64 * 1024 * 1024,
     SM_LEAST_SOURCE_BYTES = 64 * 1024, /* so this much can always be peeked at */
     SM_SOURCE_SLACK = 64,              /* bytes that may be read past those that are shown */
-    SM_SOURCE_WORK_BYTES = 80 * 1024
+    SM_UNDECODED_BYTES = 16 * 1024
 };
 
 typedef struct sm_source {
     const char *name;
     sm_error *error;
     uint64_t line; /* the last one handed out, from 1 */
-    bool gzip;
 
     char *buffer; /* of capacity + SM_SOURCE_SLACK; touched only as far as lines and peeks need */
     size_t capacity;
@@ -27,14 +26,19 @@ typedef struct sm_source {
     char *stop;
     bool ended; /* nothing follows `stop` */
 
-    sm_reader reader;
-    struct sm_source_work *work; /* of SM_SOURCE_WORK_BYTES, with a first word of 0 */
-    size_t workspace_bytes;      /* the job's, to name one that holds a longer line */
-    uint64_t file_bytes;         /* taken from the file so far */
+    sm_unpacker unpacker;
+    iconv_t decoder;
+    char *undecoded; /* of SM_UNDECODED_BYTES */
+    size_t undecoded_bytes;
+    uint64_t decoded_lines;
+    size_t workspace_bytes; /* the job's, to name one that holds a longer line */
 } sm_source;
 
-/* Begins at the start of `file`. */
+/* Begins at the start of `file`, which may be gzipped. */
 sm_status sm_source_open(sm_source *source, const sm_file *file);
+
+/* Begins at the start of a part of a file. */
+sm_status sm_source_open_packed(sm_source *source, const sm_packed *packed);
 
 /* Declares the rest to be text. `decoder` converts it to UTF-8; NULL if it is that already. */
 sm_status sm_source_begin_text(sm_source *source, iconv_t decoder);

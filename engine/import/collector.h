@@ -1,0 +1,34 @@
+/* Makes sparse rows of entries that come in any order. Those that come in order go straight to the
+ * rows. The others, the strays, are set aside, and a later phase sorts them and merges them in. */
+#ifndef SM_ENGINE_IMPORT_COLLECTOR_H
+#define SM_ENGINE_IMPORT_COLLECTOR_H
+
+#include "engine/import/builders.h"
+
+typedef struct sm_entry {
+    uint64_t place; /* row * 2^32 + column */
+    double value;
+} sm_entry;
+
+typedef struct sm_collector {
+    sm_job *job;
+    const char *name; /* for messages */
+    /* Each entry is an edge, in both directions, and a repeated one must have the same value.
+     * Otherwise repeated entries are added, in double and in the order given. */
+    bool edges;
+    sm_sparse_builder builder;
+    sm_writer strays;
+    uint64_t next_place; /* the lowest that is in order */
+} sm_collector;
+
+void sm_take_collector(sm_plan *plan, sm_collector *collector);
+sm_status sm_start_collector(sm_job *job, sm_collector *collector, sm_dtype dtype);
+
+/* `row` is below 2^32 - 1. */
+sm_status sm_collect(sm_collector *collector, uint64_t row, uint32_t column, double value);
+
+/* In the phase, with a shape that holds all entries; and after the phase. */
+sm_status sm_end_collector(sm_collector *collector, uint64_t rows, uint32_t columns);
+sm_status sm_collected_rows(sm_collector *collector, sm_rows *rows);
+
+#endif

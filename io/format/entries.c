@@ -1,0 +1,114 @@
+#include "io/format/entries.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+enum {
+    SHOWN_BYTES = 40
+};
+
+sm_status sm_next_words(sm_source *source, const char *comments, bool blank_too, sm_words *words)
+{
+    for (;;) {
+        char *line = NULL;
+        size_t length = 0;
+        SM_TRY(sm_source_line(source, &line, &length));
+        *words = (sm_words){line, line ? line + length : NULL, source};
+        if (!line)
+            return SM_OK;
+        if (sm_words_left(words) ? !*words->next || !strchr(comments, *words->next) : blank_too)
+            return SM_OK;
+    }
+}
+
+sm_status sm_fail_word(const sm_words *words, sm_word word, const char *expected)
+{
+    const sm_source *source = words->source;
+    char found[SHOWN_BYTES + 8] = "nothing";
+    if (word.length)
+        snprintf(found, sizeof found, "'%.*s'",
+                 (int)(word.length < SHOWN_BYTES ? word.length : SHOWN_BYTES), word.text);
+    bool zeros = word.length && memchr(word.text, '\0', word.length);
+    return sm_fail(source->error, SM_BAD_INPUT, "%s: line %" PRIu64 ": expected %s, but found %s",
+                   source->name, source->line, expected,
+                   zeros ? "a zero byte; if the text is UTF-16, give --encoding" : found);
+}
+
+sm_status sm_word_integer(const sm_words *words, sm_word word, const char *what, uint64_t least,
+                          uint64_t most, uint64_t *value)
+{
+    if (sm_parse_unsigned(word.text, word.length, value) && *value >= least && *value <= most)
+        return SM_OK;
+    /* numpy.savetxt and R write whole numbers as 3.0e+00 or 1e+05. */
+    double real = 0;
+    if (sm_parse_real(word.text, word.length, '.', &real) && real >= (double)least &&
+        real <= (double)most && real < 0x1p53 && real == floor(real)) {
+        *value = (uint64_t)real;
+        return SM_OK;
+    }
+    char expected[128];
+    snprintf(expected, sizeof expected, "%s from %" PRIu64 " to %" PRIu64, what, least, most);
+    return sm_fail_word(words, word, expected);
+}
+
+sm_status sm_word_real(const sm_words *words, sm_word word, double *value)
+{
+    if (!sm_parse_real(word.text, word.length, '.', value))
+        return sm_fail_word(words, word, "a number");
+    return isfinite(*value) ? SM_OK : sm_fail_word(words, word, "a finite number");
+}
+
+sm_status sm_next_integer(sm_words *words, const char *what, uint64_t least, uint64_t most,
+                          uint64_t *value)
+{
+    return sm_word_integer(words, sm_next_word(words), what, least, most, value);
+}
+
+sm_status sm_next_real(sm_words *words, double *value)
+{
+    return sm_word_real(words, sm_next_word(words), value);
+}
+
+sm_status sm_end_of_line(sm_words *words)
+{
+    if (!sm_words_left(words))
+        return SM_OK;
+    return sm_fail_word(words, sm_next_word(words), "the end of the line");
+}
+
+sm_status sm_end_of_entries(sm_source *source, const char *comments)
+{
+    sm_words words;
+    SM_TRY(sm_next_words(source, comments, false, &words));
+    if (!words.next)
+        return SM_OK;
+    return sm_fail_word(&words, sm_next_word(&words), "no more than the header declares");
+}
+
+sm_status sm_fail_cut_short(const sm_source *source, uint64_t found, uint64_t declared,
+                            const char *things)
+{
+    return sm_fail(source->error, SM_BAD_INPUT,
+                   "%s: the file ends after %" PRIu64 " of the %" PRIu64
+                   " %s that its header declares; was it cut short?",
+                   source->name, found, declared, things);
+}
+
+sm_status sm_read_dense_line(sm_entries *entries, sm_words *words, uint64_t row)
+{
+    uint32_t column = 0;
+    for (; sm_words_left(words); column++) {
+        double value = 0;
+        SM_TRY(sm_next_real(words, &value));
+        SM_TRY(entries->add(entries->context, row, column, value));
+    }
+    if (entries->columns == 0)
+        entries->columns = column;
+    if (column == entries->columns)
+        return SM_OK;
+    const sm_source *source = entries->source;
+    return sm_fail(source->error, SM_BAD_INPUT,
+                   "%s: line %" PRIu64 " has %u numbers, but the rows have %" PRIu64, source->name,
+                   source->line, column, entries->columns);
+}

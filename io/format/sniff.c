@@ -1,0 +1,183 @@
+/* The format of text whose name does not tell it. */
+#include "io/format/entries.h"
+#include "io/format/format.h"
+
+#include <strings.h>
+
+enum {
+    SAMPLE_BYTES = 8192,
+    SAMPLE_LINES = 32
+};
+
+/* The first lines that are not blank. Only the first may be cut short. */
+typedef struct sample {
+    sm_words lines[SAMPLE_LINES];
+    size_t count;
+} sample;
+
+static sample take_sample(const char *text, size_t bytes, bool whole)
+{
+    sample sample = {.count = 0};
+    const char *stop = text + bytes;
+    while (text < stop && sample.count < SAMPLE_LINES) {
+        sm_words line = {.next = text, .end = text};
+        while (line.end < stop && *line.end != '\n' && *line.end != '\r')
+            line.end++;
+        text = line.end + 1;
+        if (sm_words_left(&line) && (line.end < stop || whole || sample.count == 0))
+            sample.lines[sample.count++] = line;
+    }
+    return sample;
+}
+
+static bool is_number(sm_word word, char mark)
+{
+    double value = 0;
+    return sm_parse_real(word.text, word.length, mark, &value);
+}
+
+typedef struct tally {
+    size_t fields;
+    size_t numbers;
+} tally;
+
+static tally tally_fields(sm_words line, char delimiter)
+{
+    tally tally = {0, 0};
+    bool quoted = false;
+    for (const char *at = line.next; at <= line.end; at++) {
+        quoted ^= at < line.end && *at == '"';
+        if (at < line.end && (quoted || *at != delimiter))
+            continue;
+        sm_words field = {.next = line.next, .end = at};
+        sm_word word = sm_next_word(&field);
+        tally.fields++;
+        tally.numbers += !sm_words_left(&field) && (is_number(word, '.') || is_number(word, ','));
+        line.next = at + 1;
+    }
+    return tally;
+}
+
+/* The fields of the last lines, which no title or header disturbs, if their counts agree. */
+static tally tally_table(const sample *sample, char delimiter)
+{
+    tally sum = {0, 0};
+    size_t width = tally_fields(sample->lines[sample->count - 1], delimiter).fields;
+    for (size_t index = sample->count / 2; index < sample->count; index++) {
+        tally line = tally_fields(sample->lines[index], delimiter);
+        if (line.fields != width || width == 1)
+            return (tally){0, 0};
+        sum.fields += line.fields;
+        sum.numbers += line.numbers;
+    }
+    return sum;
+}
+
+static bool is_svmlight_pair(sm_word word)
+{
+    const char *colon = memchr(word.text, ':', word.length);
+    if (!colon)
+        return false;
+    size_t length = (size_t)(colon - word.text);
+    uint64_t index = 0;
+    return sm_parse_unsigned(word.text, length, &index) ||
+           (length == 3 && memcmp(word.text, "qid", 3) == 0);
+}
+
+typedef struct census {
+    size_t words;
+    size_t numbers;
+    size_t integers;
+    size_t pairs;
+    size_t widest;
+    size_t narrowest;
+} census;
+
+/* Counts the words of all lines up to any comment. */
+static census count_words(const sample *sample)
+{
+    census census = {.narrowest = SIZE_MAX};
+    for (size_t index = 0; index < sample->count; index++) {
+        sm_words line = sample->lines[index];
+        size_t width = 0;
+        for (; sm_words_left(&line) && *line.next != '#'; width++) {
+            sm_word word = sm_next_word(&line);
+            uint64_t integer = 0;
+            census.numbers += is_number(word, '.');
+            census.integers += index == 0 && sm_parse_unsigned(word.text, word.length, &integer);
+            census.pairs += width > 0 && is_svmlight_pair(word);
+        }
+        census.words += width;
+        census.widest = width > census.widest ? width : census.widest;
+        census.narrowest = width && width < census.narrowest ? width : census.narrowest;
+    }
+    return census;
+}
+
+static sm_status ask(const sm_source *source, const char *looks, const char *choices)
+{
+    return sm_fail(source->error, SM_BAD_INPUT, "%s: %s; say what it is with --format %s",
+                   source->name, looks, choices);
+}
+
+static sm_status recognize_table(const sm_source *source, const sample *sample, sm_format *format)
+{
+    bool regular = false;
+    for (const char *delimiter = "\t;,"; *delimiter; delimiter++) {
+        tally tally = tally_table(sample, *delimiter);
+        regular |= tally.fields > 0 && sample->count > 2;
+        if (tally.fields > 0 && 2 * tally.numbers >= tally.fields) {
+            *format = *delimiter == '\t' ? SM_TSV : SM_CSV;
+            return SM_OK;
+        }
+    }
+    if (regular && !sm_path_ends_with(source->name, ".txt"))
+        return ask(source, "it could be a table or lines of text", "csv, tsv or lines");
+    *format = SM_LINES;
+    return SM_OK;
+}
+
+static sm_status recognize_sample(const sm_source *source, const sample *sample, sm_format *format)
+{
+    sm_words first = sample->lines[0];
+    sm_word word = sm_next_word(&first);
+    census census = count_words(sample);
+    /* A line that is cut short may end in half a number. */
+    bool numeric = census.words > 0 && census.numbers + census.words / 100 >= census.words;
+    bool tabs = memchr(first.next, '\t', (size_t)(first.end - first.next));
+    if (word.length == 14 && strncasecmp(word.text, "%%MatrixMarket", 14) == 0)
+        *format = SM_MATRIX_MARKET;
+    else if (word.text[0] == '{' &&
+             (word.length > 1 ? word.text[1] == '"' : sm_words_left(&first) && *first.next == '"'))
+        *format = SM_JSON_LINES;
+    else if (*format != SM_UNKNOWN_FORMAT)
+        *format = *format == SM_CSV && tabs ? SM_TSV : *format;
+    else if (census.pairs > 0 && census.pairs + sample->count >= census.words)
+        *format = SM_SVMLIGHT;
+    else if (!numeric || (tabs && census.widest == census.narrowest))
+        return recognize_table(source, sample, format);
+    else if (census.widest != census.narrowest || census.integers == 2 || census.integers == 3)
+        return ask(source, "it holds numbers between spaces", "numbers, cluto, edges or lines");
+    else
+        *format = SM_NUMBERS;
+    return SM_OK;
+}
+
+sm_status sm_recognize_text(sm_source *source, sm_format *format)
+{
+    char *text = NULL;
+    size_t bytes = 0;
+    SM_TRY(sm_source_peek(source, SAMPLE_BYTES + 1, &text, &bytes));
+    bool whole = bytes <= SAMPLE_BYTES;
+    bytes = whole ? bytes : SAMPLE_BYTES;
+    if (memchr(text, '\0', bytes))
+        return sm_fail(source->error, SM_BAD_INPUT,
+                       "%s: the format is unknown; name it with --format, give --dtype and --dims "
+                       "for raw numbers, or --encoding for UTF-16 text",
+                       source->name);
+    sample sample = take_sample(text, bytes, whole);
+    if (sample.count)
+        return recognize_sample(source, &sample, format);
+    *format = *format == SM_UNKNOWN_FORMAT ? SM_LINES : *format;
+    return SM_OK;
+}
