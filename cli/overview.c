@@ -15,7 +15,7 @@ enum {
 };
 
 /* The columns of use here. Of the last four, the first that a line fills describes its cluster. */
-#define HEADINGS "cluster|size|terms|text|id|representative"
+#define HEADINGS "cluster|size|top_terms|text|id|representative"
 
 enum field {
     CLUSTER,
