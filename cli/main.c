@@ -8,7 +8,11 @@
 #include <string.h>
 
 /* Each is defined in the file of its name, as NAME_command. */
-#define COMMANDS(EACH) EACH(generate)
+/* clang-format off */
+#define COMMANDS(EACH) \
+    EACH(convert) \
+    EACH(generate)
+/* clang-format on */
 
 #define DECLARE(name) extern const command name##_command;
 #define LIST(name) &name##_command,

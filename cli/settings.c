@@ -44,8 +44,7 @@ const option_group io_options = {
 const option_group rank_options = {
     "Under mpirun",
     (option_spec[]){
-        {"balance", "on|off", "give faster ranks more rows",
-         .choice = &settings.fixed_partition},
+        {"balance", "on|off", "give faster ranks more rows", .choice = &settings.fixed_partition},
         {0},
     },
 };

@@ -1,0 +1,39 @@
+/* starmeans convert */
+#include "cli/input.h"
+#include "cli/settings.h"
+
+static const option_group convert_options = {
+    "Options",
+    (option_spec[]){
+        OUTPUT_OPTIONS("FILE", "the file to write: .npy is dense, and .npz is SciPy's sparse CSR"),
+        {0},
+    },
+};
+
+static sm_status run_job(session *session)
+{
+    sm_imported rows;
+    const sm_file *file = NULL;
+    SM_TRY(import_input(session, &rows));
+    if (session->shape_unknown)
+        return SM_OK;
+    SM_TRY(open_output_file(session, &file));
+    return sm_convert(session->job, &rows.data, file, output_ends_with(".npz"));
+}
+
+static sm_status run(const call *call, sm_error *error)
+{
+    if (!output_ends_with(".npy") && !output_ends_with(".npz"))
+        return sm_fail(error, SM_WRONG_CALL, "-o %s: the name must end in .npy or .npz",
+                       settings.output);
+    return run_session(call, &(task){FILE_OUTPUT, .run = run_job}, error);
+}
+
+const command convert_command = {
+    .name = "convert",
+    .purpose = "Turn any input into .npy or .npz, to pay for parsing once.",
+    .operands = "INPUT...",
+    .example = "articles.jsonl.gz --stem english -o articles.npz",
+    .groups = {&convert_options, &input_options, &feature_options, &run_options, &io_options},
+    .run = run,
+};

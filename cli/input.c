@@ -1,0 +1,108 @@
+#include "cli/input.h"
+
+#include "cli/settings.h"
+#include "cli/terminal.h"
+#include "io/format/format.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+sm_import_options input;
+
+const option_group input_options = {
+    "Input",
+    (option_spec[]){
+        {"format", "NAME",
+         "npy, idx, fvecs, bvecs, ivecs, fbin, u8bin, i8bin, raw, npz, mtx, svmlight, cluto, "
+         "edges, numbers, csv, tsv, lines, jsonl or documents",
+         "by the name or the first bytes", .text = &input.format},
+        {"dtype", "TYPE", "the type of a raw file's values, such as float32 or uint8",
+         .text = &input.dtype},
+        {"dims", "N", "the columns of a raw file", "none", .count = &input.dims, .least = 1},
+        {"columns", "LIST", "the table's columns to use, by name or number from 0", "all",
+         .text = &input.columns},
+        {"id-column", "COLUMN", "the column or JSON key whose values go into the results as ids",
+         .text = &input.id_column},
+        {"text-column", "COLUMN", "the column or JSON key that holds the documents",
+         .text = &input.text_column},
+        {"encoding", "NAME", "the encoding of tables and text, as iconv names it", "UTF-8",
+         .text = &input.encoding},
+        {0},
+    },
+};
+
+const option_group feature_options = {
+    "Features",
+    (option_spec[]){
+        {"weighting", "none|tf|tfidf", "how counts are weighted", "tfidf for text, otherwise none",
+         .choice = &input.weighting, .least = SM_NO_WEIGHTING},
+        {"stem", "LANGUAGE", "reduce words to their stems, such as english", .text = &input.stem},
+        {"stop-words", "FILE", "leave out the words in this file", .text = &input.stop_words},
+        {"min-df", "X", "leave out terms in fewer documents: a count, or below 1 a fraction",
+         "keep all", .number = &input.min_df},
+        {"max-df", "X", "leave out terms in more documents: a count, or up to 1 a fraction",
+         "keep all", .number = &input.max_df, .least = 1e-9},
+        {"ngrams", "N", "compare runs of N characters, for names and product titles", "words",
+         .count = &input.ngrams, .least = 1},
+        {0},
+    },
+};
+
+static bool is_pipe(const char *path)
+{
+    struct stat status;
+    path += *path == '@';
+    return strcmp(path, "-") == 0 ||
+           (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+}
+
+static sm_status import(session *session, const sm_import_options *options, sm_imported *imported)
+{
+    for (size_t index = 0; index < options->path_count; index++)
+        session->piped |= is_pipe(options->paths[index]);
+    return sm_import(session->job, options, imported);
+}
+
+static void announce_input(session *session, const sm_imported *imported)
+{
+    char line[LINE_BYTES];
+    phrase files = counted(imported->input_count, "file");
+    if (imported->shape_unknown)
+        snprintf(line, sizeof line, "Found %s.", files.text);
+    else
+        snprintf(line, sizeof line, "Found %s with %s and %s.", files.text,
+                 counted(session->rows, "row").text, counted(session->columns, "column").text);
+    announce(session, line);
+}
+
+sm_status import_input(session *session, sm_imported *imported)
+{
+    input.paths = session->call->operands;
+    input.path_count = session->call->operand_count;
+    input.file_flags = file_flags();
+    input.in_memory = settings.io == IO_MEMORY;
+    hold_notes(session);
+    SM_TRY(import(session, &input, imported));
+    session->rows = imported->data.rows.count;
+    session->columns = imported->data.rows.columns;
+    session->shape_unknown = imported->shape_unknown;
+    for (size_t index = 0; index < imported->input_count; index++)
+        record_input(&session->summary, &imported->inputs[index]);
+    announce_input(session, imported);
+    return SM_OK;
+}
+
+sm_status import_numbers(session *session, const char *path, sm_imported *imported)
+{
+    /* Lines would otherwise be documents. Binary formats go by their names. */
+    sm_format format = sm_format_of_path(path);
+    bool lines = format == SM_LINES || format == SM_UNKNOWN_FORMAT;
+    sm_import_options options = {
+        .paths = &path,
+        .path_count = 1,
+        .format = lines ? sm_format_name(SM_NUMBERS) : NULL,
+    };
+    SM_TRY(import(session, &options, imported));
+    session->shape_unknown |= imported->shape_unknown;
+    return SM_OK;
+}

@@ -1,0 +1,21 @@
+/* The options that describe the input, and its import. */
+#ifndef SM_CLI_INPUT_H
+#define SM_CLI_INPUT_H
+
+#include "cli/session.h"
+
+extern sm_import_options input;
+
+extern const option_group input_options;
+
+/* How words and counts become numbers. Where there is a model, it decides instead. */
+extern const option_group feature_options;
+
+/* Imports the call's operands, and says what was found. Of a dry run's data only the shape may be
+ * used, and not even that if session->shape_unknown. */
+sm_status import_input(session *session, sm_imported *imported);
+
+/* Imports a file of numbers that goes with the data, such as its weights. */
+sm_status import_numbers(session *session, const char *path, sm_imported *imported);
+
+#endif
