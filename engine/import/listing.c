@@ -125,6 +125,7 @@ static sm_status add_list(listing *listing, const char *path)
         if (line[strspn(line, " \t")])
             SM_TRY(add_file(listing, line, 0));
     }
+    sm_source_close(source);
     sm_close_input(importer->inputs);
     if (importer->file_count == before)
         return sm_fail(source->error, SM_BAD_INPUT, "%s: the list names no files", path);

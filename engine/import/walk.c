@@ -50,6 +50,7 @@ sm_status sm_walk_next(sm_walk *walk, uint64_t rows, bool *more)
     sm_importer *importer = walk->importer;
     if (walk->opened > 0) {
         SM_TRY(sm_walk_progress(walk));
+        sm_source_close(&walk->source);
         sm_close_input(importer->inputs);
     }
     *more = walk->opened < importer->file_count;

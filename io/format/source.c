@@ -33,6 +33,13 @@ sm_status sm_source_open(sm_source *source, const sm_file *file)
     return sm_source_open_packed(source, &whole);
 }
 
+void sm_source_close(sm_source *source)
+{
+    sm_window *window = &source->unpacker.reader.window;
+    sm_window_close(window);
+    sm_window_init(window, window->channel, window->capacity, window->panes[0].buffer);
+}
+
 /* Converts what is undecoded, as far as it is whole characters that fit. */
 static sm_status convert(sm_source *source, char *to, size_t capacity, size_t *count, bool last)
 {

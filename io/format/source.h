@@ -40,6 +40,9 @@ sm_status sm_source_open(sm_source *source, const sm_file *file);
 /* Begins at the start of a part of a file. */
 sm_status sm_source_open_packed(sm_source *source, const sm_packed *packed);
 
+/* Lets go of the file, so that it can be closed while the phase runs on. */
+void sm_source_close(sm_source *source);
+
 /* Declares the rest to be text. `decoder` converts it to UTF-8; NULL if it is that already. */
 sm_status sm_source_begin_text(sm_source *source, iconv_t decoder);
 
