@@ -13,3 +13,4 @@ tests_suites_SOURCES += tests/unit/blocks.c
 tests_suites_SOURCES += tests/unit/plan.c
 tests_suites_SOURCES += tests/unit/output.c
 tests_suites_SOURCES += tests/unit/kernels.c
+tests_suites_SOURCES += tests/unit/join.c

@@ -83,6 +83,18 @@ INLINE ints dot_bytes(ints sums, ints rows, ints probe)
     return sums + (ints)_mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
 }
 
+INLINE bits16 add_high_product(bits16 sums, bits16 a, bits16 b)
+{
+    return (bits16)_mm256_adds_epu16((__m256i)sums, _mm256_mulhi_epu16((__m256i)a, (__m256i)b));
+}
+
+INLINE uint32_t at_least(bits16 a, bits16 b)
+{
+    __m256i reached = (__m256i)(a >= b);
+    return (uint32_t)_mm_movemask_epi8(
+        _mm_packs_epi16(_mm256_castsi256_si128(reached), _mm256_extracti128_si256(reached, 1)));
+}
+
 #include "engine/kernels/table.h"
 
 const sm_kernel sm_avx2_kernel = KERNEL_TABLE("avx2");

@@ -82,6 +82,16 @@ INLINE ints dot_bytes(ints sums, ints rows, ints probe)
     return sums;
 }
 
+INLINE bits16 add_high_product(bits16 sums, bits16 a, bits16 b)
+{
+    return (bits16)_mm512_adds_epu16((__m512i)sums, _mm512_mulhi_epu16((__m512i)a, (__m512i)b));
+}
+
+INLINE uint32_t at_least(bits16 a, bits16 b)
+{
+    return _mm512_cmpge_epu16_mask((__m512i)a, (__m512i)b);
+}
+
 #include "engine/kernels/table.h"
 
 const sm_kernel sm_avx512_kernel = KERNEL_TABLE("avx512");

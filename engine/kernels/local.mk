@@ -9,3 +9,4 @@ endif
 if AARCH64
 libcore_la_SOURCES += engine/kernels/neon.c
 endif
+libcore_la_SOURCES += engine/kernels/sweep.h

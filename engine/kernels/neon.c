@@ -84,6 +84,17 @@ INLINE ints dot_bytes(ints sums, ints rows, ints probe)
     return sums;
 }
 
+INLINE bits16 add_high_product(bits16 sums, bits16 a, bits16 b)
+{
+    uint32x4_t low = vmull_u16(vget_low_u16(a), vget_low_u16(b));
+    return vqaddq_u16(sums, vuzp2q_u16((uint16x8_t)low, (uint16x8_t)vmull_high_u16(a, b)));
+}
+
+INLINE uint32_t at_least(bits16 a, bits16 b)
+{
+    return vaddvq_u16(vcgeq_u16(a, b) & (bits16){1, 2, 4, 8, 16, 32, 64, 128});
+}
+
 #include "engine/kernels/table.h"
 
 const sm_kernel sm_neon_kernel = KERNEL_TABLE("neon");

@@ -12,7 +12,6 @@ enum {
 };
 
 typedef int16_t shorts __attribute__((vector_size(4 * LANES)));
-typedef uint16_t bits16 __attribute__((vector_size(4 * LANES)));
 typedef uint32_t bits32 __attribute__((vector_size(4 * LANES)));
 
 INLINE ints load_some(const void *from, uint32_t count)
@@ -89,6 +88,24 @@ INLINE ints dot_bytes(ints sums, ints rows, ints probe)
     shorts odd = ((shorts)rows >> 8) * ((shorts)probe >> 8);
     ints pairs = (ints)(even + odd);
     return sums + (pairs >> 16) + ((ints)((bits32)pairs << 16) >> 16);
+}
+
+INLINE bits16 add_high_product(bits16 sums, bits16 a, bits16 b)
+{
+    uint16_t factors[2][2 * LANES];
+    uint16_t high[2 * LANES];
+    store(factors[0], (ints)a);
+    store(factors[1], (ints)b);
+    for (int lane = 0; lane < 2 * LANES; lane++) /* compilers know this loop as one instruction */
+        high[lane] = (uint16_t)((uint32_t)factors[0][lane] * factors[1][lane] >> 16);
+    bits16 total = sums + (bits16)load(high);
+    return total | (bits16)(total < sums);
+}
+
+INLINE uint32_t at_least(bits16 a, bits16 b)
+{
+    bits64 bits = (bits64)((bits16)(a >= b) & (bits16){1, 2, 4, 8, 16, 32, 64, 128});
+    return (uint32_t)((bits[0] | bits[1]) * 0x0001000100010001U >> 48);
 }
 
 #include "engine/kernels/table.h"

@@ -21,6 +21,7 @@ typedef float floats __attribute__((vector_size(4 * LANES)));
 typedef int32_t ints __attribute__((vector_size(4 * LANES)));
 typedef double doubles __attribute__((vector_size(4 * LANES)));
 typedef int64_t longs __attribute__((vector_size(4 * LANES)));
+typedef uint16_t bits16 __attribute__((vector_size(4 * LANES)));
 typedef uint64_t bits64 __attribute__((vector_size(4 * LANES)));
 
 /* The first `count` <= LANES words, and zeros. Touches no memory past them. */
@@ -46,6 +47,10 @@ INLINE void store_bytes(unsigned char *to, ints words);
 /* Adds to each lane the products of its four row bytes, which count from ROW_ZERO and reach
  * ROW_LEVELS either way, with the four signed bytes of the probe's. */
 INLINE ints dot_bytes(ints sums, ints rows, ints probe);
+/* Adds the high half of each product of a and b, up to the largest 16-bit number. */
+INLINE bits16 add_high_product(bits16 sums, bits16 a, bits16 b);
+/* A bit for each 16-bit lane in which a >= b. */
+INLINE uint32_t at_least(bits16 a, bits16 b);
 
 INLINE ints load(const void *from)
 {

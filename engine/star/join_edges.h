@@ -29,12 +29,17 @@ void sm_take_edge_sink(sm_plan *plan, unsigned thread, sm_edge_sink *sink, sm_ed
 /* A failure to write stays in the job's error, so sm_progress returns it too. */
 sm_status sm_flush_edges(sm_edge_sink *sink);
 
-/* The rows may come in either order. */
-static inline void sm_add_edge(sm_edge_sink *sink, uint32_t a, uint32_t b, double similarity)
+static inline void sm_push_edge(sm_edge_sink *sink, sm_edge edge)
 {
     if (sink->used == sink->capacity)
         (void)sm_flush_edges(sink);
-    sink->buffer[sink->used++] = (sm_edge){a < b ? a : b, a < b ? b : a, similarity};
+    sink->buffer[sink->used++] = edge;
+}
+
+/* The rows may come in either order. */
+static inline void sm_add_edge(sm_edge_sink *sink, uint32_t a, uint32_t b, double similarity)
+{
+    sm_push_edge(sink, (sm_edge){a < b ? a : b, a < b ? b : a, similarity});
 }
 
 #endif

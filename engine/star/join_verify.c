@@ -1,0 +1,271 @@
+/* Computes the similarity of the sparse candidates. A thread holds a block of rows, collects the
+ * candidates whose b is among them, and streams the rows a past in order. */
+#include "engine/star/join_parts.h"
+
+#include "io/radix.h"
+
+#include <stdatomic.h>
+
+enum {
+    FEWEST_CELLS = 1024,
+    MOST_CELLS = 1 << 17,
+    FEWEST_PAIRS = 256,
+    MOST_PAIRS = 1 << 24,
+    MOST_BLOCK_BYTES = 1 << 30,
+    PREFETCH_DISTANCE = 6
+};
+
+/* Followed by its indices, and then by its values, which are aligned for doubles. */
+typedef struct held_row {
+    sm_norm norm;
+    uint64_t length;
+    uint32_t indices[];
+} held_row;
+
+/* It sorts by a. */
+typedef struct pair {
+    _Alignas(8) uint32_t b;
+    uint32_t a;
+} pair;
+
+/* An entry of the row a, in the chain of its cell. Chains count entries from 1. */
+typedef struct link {
+    uint32_t column;
+    uint32_t next;
+    double value;
+} chained;
+
+typedef struct sm_verifier {
+    const sm_sparse_join *join;
+    unsigned thread;
+    sm_scan scan;
+    sm_reader candidates;
+    sm_edge_sink sink;
+    unsigned char *block; /* rows from the bottom, and their offsets from the top */
+    size_t block_bytes;
+    sm_range held;
+    pair *pairs; /* and as many spare */
+    size_t pair_capacity;
+    uint32_t *cells;
+    unsigned cell_bits;
+    chained *chains;
+    uint32_t *matches;
+} verifier;
+
+static size_t held_bytes(const sm_rows *rows, uint64_t length)
+{
+    return sizeof(held_row) + sm_round_up(length * 4, 8) +
+           sm_round_up(length * sm_dtype_bytes(rows->dtype), 8);
+}
+
+static void take_verifier(sm_plan *plan, const sm_sparse_join *join, unsigned thread, verifier *own)
+{
+    const sm_rows *rows = &join->task.data->rows;
+    size_t room = plan->room / plan->threads;
+    uint64_t all_bytes = held_bytes(rows, rows->entries) + rows->count * (held_bytes(rows, 1) + 4);
+    uint64_t block_bytes = sm_clamp(room, held_bytes(rows, rows->longest_row) + SM_BLOCK_BYTES,
+                                    sm_min(all_bytes, MOST_BLOCK_BYTES));
+    uint64_t cells = sm_clamp(room / 32, FEWEST_CELLS, sm_min(2ULL * rows->columns, MOST_CELLS));
+    *own = (verifier){
+        .join = join,
+        .thread = thread,
+        .block_bytes = sm_round_up(block_bytes, 8),
+        .pair_capacity = sm_clamp(room / 32, FEWEST_PAIRS, MOST_PAIRS),
+        .cell_bits = sm_floor_bits(cells),
+    };
+    sm_take_scan(plan, thread, &own->scan, rows, sm_stream_bytes(plan));
+    sm_take_reader(plan, thread, &own->candidates, sm_stream_bytes(plan));
+    sm_take_edge_sink(plan, thread, &own->sink, join->task.edges);
+    own->block = sm_take(plan, "rows", own->block_bytes, 1);
+    own->pairs = sm_take(plan, "candidates", 2 * own->pair_capacity, sizeof *own->pairs);
+    own->cells = sm_take(plan, "rows", 1ULL << own->cell_bits, sizeof *own->cells);
+    own->chains = sm_take(plan, "rows", rows->longest_row + 1ULL, sizeof *own->chains);
+    own->matches = sm_take(plan, "rows", rows->longest_row, sizeof *own->matches);
+}
+
+static void lay_out(sm_plan *plan, void *state)
+{
+    sm_sparse_join *join = state;
+    join->verifiers = sm_take(plan, "threads", plan->threads, sizeof *join->verifiers);
+    for (unsigned thread = 0; thread < plan->threads; thread++)
+        take_verifier(plan, join, thread, SM_SLOT(join->verifiers, thread));
+}
+
+static uint32_t *offset_of(const verifier *own, uint64_t number)
+{
+    return (uint32_t *)(own->block + own->block_bytes) - 1 - (number - own->held.first);
+}
+
+static held_row *held_at(const verifier *own, uint64_t number)
+{
+    return (held_row *)(own->block + *offset_of(own, number));
+}
+
+static void *values_of(held_row *held)
+{
+    return held->indices + sm_round_up(held->length, 2);
+}
+
+/* Holds as many of the rows as fit. */
+static sm_status load_block(verifier *own, sm_range rows)
+{
+    const sm_rows *all = own->scan.rows;
+    size_t used = 0;
+    own->held = (sm_range){rows.first, rows.first};
+    sm_scan_start(&own->scan, rows);
+    while (own->held.end < rows.end) {
+        sm_batch batch;
+        SM_TRY(sm_scan_next(&own->scan, &batch));
+        for (size_t index = 0; index < batch.count; index++, own->held.end++) {
+            sm_row row = sm_batch_row(all, &batch, index);
+            size_t bytes = held_bytes(all, row.length);
+            if (used + bytes + 4 * (own->held.end - rows.first + 1) > own->block_bytes)
+                return SM_OK;
+            *offset_of(own, own->held.end) = (uint32_t)used;
+            held_row *held = held_at(own, own->held.end);
+            *held = (held_row){.length = row.length};
+            memcpy(held->indices, row.indices, row.length * sizeof *row.indices);
+            memcpy(values_of(held), row.values, row.length * batch.stride);
+            used += bytes;
+        }
+    }
+    return SM_OK;
+}
+
+static void chain_entries(verifier *own, sm_row row, double scale)
+{
+    sm_metric metric = own->join->task.metric;
+    sm_dtype dtype = own->scan.rows->dtype;
+    for (uint32_t entry = 0; entry < row.length; entry++) {
+        uint32_t *cell = &own->cells[sm_column_cell(row.indices[entry], own->cell_bits)];
+        double value = sm_weigh(metric, sm_sparse_value(dtype, row, entry), scale);
+        own->chains[entry + 1] = (chained){row.indices[entry], *cell, value};
+        *cell = entry + 1;
+    }
+}
+
+/* With the chained row. Listing the likely matches first keeps branches out of the long loop. */
+static double dot(const verifier *own, sm_row row, double scale)
+{
+    sm_metric metric = own->join->task.metric;
+    sm_dtype dtype = own->scan.rows->dtype;
+    const uint32_t *cells = own->cells;
+    unsigned bits = own->cell_bits;
+    uint32_t *matches = own->matches;
+    uint32_t count = 0;
+    for (uint32_t entry = 0; entry < row.length; entry++) {
+        matches[count] = entry;
+        count += cells[sm_column_cell(row.indices[entry], bits)] != 0;
+    }
+    double sums[SM_PARTIAL_SUMS] = {0};
+    for (uint32_t match = 0; match < count; match++) {
+        uint32_t column = row.indices[matches[match]];
+        const chained *found = &own->chains[cells[sm_column_cell(column, bits)]];
+        while (found->column != column && found->next)
+            found = &own->chains[found->next];
+        if (found->column == column)
+            sums[column % SM_PARTIAL_SUMS] +=
+                found->value * sm_weigh(metric, sm_sparse_value(dtype, row, matches[match]), scale);
+    }
+    return sm_fold(sums);
+}
+
+/* Verifies the leading pairs that have this row as their a, and gives the next. */
+static const pair *verify_row(verifier *own, sm_row row, const pair *next, const pair *end)
+{
+    const sm_join_task *task = &own->join->task;
+    sm_dtype dtype = own->scan.rows->dtype;
+    sm_norm norm = sm_sparse_norm(task->metric, dtype, row);
+    chain_entries(own, row, norm.scale);
+    for (uint32_t a = next->a; next < end && next->a == a; next++) {
+        if (end - next > 2 * PREFETCH_DISTANCE) {
+            __builtin_prefetch(offset_of(own, next[2 * PREFETCH_DISTANCE].b));
+            __builtin_prefetch(held_at(own, next[PREFETCH_DISTANCE].b));
+            __builtin_prefetch((char *)held_at(own, next[PREFETCH_DISTANCE].b) + SM_CACHE_LINE);
+        }
+        held_row *held = held_at(own, next->b);
+        sm_row other = {values_of(held), held->indices, (uint32_t)held->length};
+        if (held->norm.scale == 0)
+            held->norm = sm_sparse_norm(task->metric, dtype, other);
+        double similarity = sm_ratio(task->metric, dot(own, other, held->norm.scale), norm.square,
+                                     held->norm.square);
+        if (similarity >= task->least)
+            sm_add_edge(&own->sink, a, next->b, similarity);
+    }
+    for (uint32_t entry = 0; entry < row.length; entry++)
+        own->cells[sm_column_cell(row.indices[entry], own->cell_bits)] = 0;
+    return next;
+}
+
+static sm_status verify_pairs(verifier *own, size_t count)
+{
+    sm_radix_sort((sm_sorter_shape){sizeof(pair), 1}, own->pairs, own->pairs + count,
+                  (uint32_t)count);
+    const pair *end = own->pairs + count;
+    for (const pair *next = own->pairs; next < end;) {
+        sm_batch batch;
+        sm_scan_start(&own->scan, (sm_range){next->a, end[-1].a + 1ULL});
+        do {
+            SM_TRY(sm_scan_next(&own->scan, &batch));
+            const pair *first = next;
+            while (next < end && next->a < batch.first + batch.count)
+                next = verify_row(own, sm_batch_row(own->scan.rows, &batch, next->a - batch.first),
+                                  next, end);
+            SM_TRY(sm_progress(own->join->task.job, own->thread, (uint64_t)(next - first)));
+        } while (next < end && next->a < batch.first + 2 * batch.count);
+    }
+    return SM_OK;
+}
+
+static sm_status verify_block(verifier *own)
+{
+    const sm_edges *candidates = &own->join->candidates;
+    sm_reader_start(&own->candidates, (sm_array){candidates->file, 0}, sizeof(sm_edge), 0,
+                    candidates->count);
+    sm_range held = own->held;
+    size_t count = 0;
+    for (size_t taken = 1; taken > 0;) {
+        const void *records = NULL;
+        SM_TRY(sm_reader_take(&own->candidates, own->pair_capacity - count, &records, &taken));
+        const sm_edge *edges = records;
+        for (size_t index = 0; index < taken; index++) {
+            own->pairs[count] = (pair){edges[index].b, edges[index].a};
+            count += edges[index].b - held.first < held.end - held.first;
+        }
+        if (count == own->pair_capacity || taken == 0) {
+            SM_TRY(verify_pairs(own, count));
+            count = 0;
+        }
+    }
+    return SM_OK;
+}
+
+static sm_status verify_share(void *state, unsigned thread)
+{
+    const sm_sparse_join *join = state;
+    verifier *own = &join->verifiers[thread];
+    memset(own->cells, 0, sizeof *own->cells << own->cell_bits);
+    sm_range rows =
+        sm_share((sm_range){0, own->scan.rows->count}, thread, sm_threads(join->task.job));
+    for (; rows.first < rows.end; rows.first = own->held.end) {
+        SM_TRY(load_block(own, rows));
+        SM_TRY(verify_block(own));
+    }
+    return sm_flush_edges(&own->sink);
+}
+
+static sm_status run(sm_job *job, void *state)
+{
+    sm_sparse_join *join = state;
+    sm_pass_begin(job, "verify", 0, join->candidates.count);
+    if (join->candidates.count > 0)
+        SM_TRY(sm_parallel(job, verify_share, join));
+    sm_pass_end(job);
+    return SM_OK;
+}
+
+sm_phase sm_verify_phase(sm_sparse_join *join)
+{
+    return (sm_phase){
+        .name = "verify", .lay_out = lay_out, .run = run, .state = join, .threads = SM_ALL_THREADS};
+}
