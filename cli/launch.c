@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <unistd.h>
@@ -39,6 +40,10 @@ void prepare_process(void)
     close(descriptor);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+#ifdef M_ARENA_MAX
+    /* What a library frees in the arena of another thread could not be given back. */
+    mallopt(M_ARENA_MAX, 1);
+#endif
 }
 
 sm_status start_launch(launch *launch, bool parallel, sm_error *error)

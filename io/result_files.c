@@ -19,8 +19,9 @@
 
 /* Every file that any command writes into a result. */
 static const char *const result_names[] = {
-    "centers.npy",  "clusters.csv", "distances.npy", "labels.csv", "labels.npy",
-    "overview.csv", "scaling.npy",  SUMMARY_NAME,    "tune.csv",   "vocabulary.csv", "idf.npy", "import.model",
+    "centers.npy",    "clusters.csv",   "distances.npy", "labels.csv",   "labels.npy",
+    "overview.csv",   "scaling.npy",    SUMMARY_NAME,    "tune.csv",     "vocabulary.txt",
+    "stop_words.txt", "tokenizer.json", "idf.npy",       "import.model",
 };
 
 sm_status sm_join_path(char path[PATH_MAX], const char *folder, const char *name, sm_error *error)

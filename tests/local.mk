@@ -14,3 +14,4 @@ tests_suites_SOURCES += tests/unit/plan.c
 tests_suites_SOURCES += tests/unit/output.c
 tests_suites_SOURCES += tests/unit/kernels.c
 tests_suites_SOURCES += tests/unit/join.c
+tests_suites_SOURCES += tests/unit/text.c

@@ -86,6 +86,8 @@ static sm_status settle_weighting(sm_importer *importer)
 
 static sm_status import_format(sm_importer *importer)
 {
+    if (importer->format >= SM_LINES)
+        return sm_import_text(importer);
     if (!sm_is_textual(importer->format))
         return sm_import_binary(importer);
     if (importer->format <= SM_NUMBERS)

@@ -48,6 +48,15 @@ typedef struct sm_input {
     uint64_t rows;
 } sm_input;
 
+/* How text becomes terms: as the options say, or the model. */
+typedef struct sm_tokenizer {
+    char stem[32]; /* the language; empty for none */
+    unsigned ngrams;
+    sm_strings stop_words; /* folded */
+    uint64_t stop_count;
+    uint64_t stop_bytes; /* with one more for each word */
+} sm_tokenizer;
+
 typedef struct sm_imported {
     sm_data data;
     const sm_input *inputs;
@@ -57,6 +66,7 @@ typedef struct sm_imported {
     int first_index;         /* of svmlight files: 0 or 1; -1 for other formats */
     const char *text_column; /* the one used, if it was named */
     bool shape_unknown;      /* a dry run could not learn it without reading everything */
+    sm_tokenizer tokenizer;
 } sm_imported;
 
 /* Between phases only, and on all ranks together. Ids, texts, names and inputs are on rank 0 alone.

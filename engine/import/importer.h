@@ -75,7 +75,6 @@ sm_status sm_import_text(sm_importer *importer);
 
 /* Writes the vocabulary and the options that shaped it to the job's results, between phases. The
  * driver saves the weighting, the idf and the text column. */
-sm_status sm_save_text_model(sm_job *job, const sm_import_options *options,
-                             const sm_imported *imported);
+sm_status sm_save_text_model(sm_job *job, const sm_imported *imported);
 
 #endif

@@ -100,6 +100,8 @@ sm_status sm_save_import_model(sm_job *job, const sm_import_options *options,
         return SM_OK;
     saving work = {.imported = imported};
     (void)options;
+    if (kind == SM_TEXT)
+        SM_TRY(sm_save_text_model(job, imported));
     return sm_phase_run(job, &(sm_phase){.name = "model", lay_out_saving, save, &work});
 }
 

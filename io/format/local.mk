@@ -22,3 +22,5 @@ libcore_la_SOURCES += io/format/svmlight.c
 libcore_la_SOURCES += io/format/unpack.c io/format/unpack.h
 libcore_la_SOURCES += io/format/vecs.c
 libcore_la_SOURCES += io/format/zip.c io/format/zip.h
+libcore_la_SOURCES += io/format/json_lines.c io/format/json_lines.h
+libcore_la_SOURCES += io/format/utf8.c io/format/utf8.h

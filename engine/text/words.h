@@ -1,0 +1,51 @@
+/* From UTF-8 text to words. Folding brings the text to NFKC with case folding, and turns all but
+ * letters, marks and digits into spaces. Splitting finds the words of folded text. Both work a
+ * piece at a time, in the caller's memory. */
+#ifndef SM_ENGINE_TEXT_WORDS_H
+#define SM_ENGINE_TEXT_WORDS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    SM_LONGEST_WORD = 1024,          /* bytes; a longer run is cut into several words */
+    SM_LEAST_FOLD_BYTES = 16 * 1024, /* folding gets on with this, less one word */
+    SM_FOLDED_SLACK = 64             /* bytes that may be read past folded text */
+};
+
+/* Set the first three fields, and clear the rest. The text must be valid UTF-8. */
+typedef struct sm_folding {
+    const char *next;
+    const char *end;
+    bool pairs;       /* scripts without spaces give overlapping pairs of characters */
+    int32_t unspaced; /* the last character, if it is of such a script */
+    bool paired;
+} sm_folding;
+
+/* Folds as much as fits, and gives the bytes written. The pieces do not depend on `capacity` once
+ * they are put together. */
+size_t sm_fold(sm_folding *folding, char *folded, size_t capacity);
+
+typedef struct sm_words {
+    size_t count;
+    uint16_t edges[SM_LONGEST_WORD + 2]; /* word i is [edges[2i], edges[2i + 1]) */
+} sm_words;
+
+/* Finds the words in the first bytes of folded text, and gives the number of those bytes. Unless
+ * this is the `last` of the text, it leaves up to SM_LONGEST_WORD bytes for later. */
+size_t sm_split(const char *folded, size_t length, bool last, sm_words *words);
+
+/* Takes folded text, and gives the bytes that it used, as sm_split does. */
+typedef size_t sm_folded_user(void *context, const char *folded, size_t length, bool last);
+
+/* Hands text of any length to `user`, through a buffer of SM_LEAST_FOLD_BYTES or more. */
+void sm_fold_through(sm_folding folding, char *buffer, size_t capacity, sm_folded_user *user,
+                     void *context);
+
+static inline bool sm_starts_character(char byte)
+{
+    return ((unsigned char)byte & 0xc0) != 0x80;
+}
+
+#endif
