@@ -166,7 +166,8 @@ sm_status sm_assign(sm_job *job, const sm_data *data, const sm_assign_options *o
 
 typedef struct sm_star_options {
     sm_metric metric;
-    /* With SM_CALLBACK: called for a < b, from any of the job's threads. */
+    /* With SM_CALLBACK: called for a < b, from any of the job's threads, and twice for a few pairs.
+     * Of the rows, only their count is needed. */
     double (*similarity)(void *context, uint64_t a, uint64_t b);
     void *context;
     const double *thresholds; /* none: choose one */
@@ -175,12 +176,25 @@ typedef struct sm_star_options {
     bool labels_csv;
 } sm_star_options;
 
+enum {
+    SM_SPREAD_STEPS = 100
+};
+
+/* The similarities within a sample of the distinct rows, for the thresholds 0.01, 0.02, ..., 1. */
+typedef struct sm_star_spread {
+    uint64_t rows;                   /* in the sample */
+    uint64_t pairs[SM_SPREAD_STEPS]; /* of the sample that reach the threshold */
+    double degrees[SM_SPREAD_STEPS]; /* the estimated mean of a row's distinct neighbors */
+} sm_star_spread;
+
 typedef struct sm_star_result {
     double threshold;
     uint64_t edges;
     uint64_t clusters;
     uint64_t memberships;
     uint64_t isolated;
+    uint64_t largest; /* the rows of the largest cluster */
+    sm_star_spread spread;
 } sm_star_result;
 
 /* Writes labels.npy, clusters.csv and overview.csv, and gives a result for each threshold. */

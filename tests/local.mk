@@ -15,3 +15,4 @@ tests_suites_SOURCES += tests/unit/output.c
 tests_suites_SOURCES += tests/unit/kernels.c
 tests_suites_SOURCES += tests/unit/join.c
 tests_suites_SOURCES += tests/unit/text.c
+tests_suites_SOURCES += tests/unit/star.c tests/unit/star_reference.c tests/unit/star_reference.h

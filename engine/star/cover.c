@@ -1,0 +1,191 @@
+/* A rank knows the degrees of its own vertices, and which of them are covered. A vertex's key is
+ * its complement degree and below that its degree, so the stars of a round are the vertices with
+ * the greatest key. Both degrees count rows: all copies of a neighbor, and a row's own copies. */
+#include "engine/star/cover.h"
+
+#include "engine/star/copies.h"
+#include "engine/star/lists.h"
+#include "engine/star/queues.h"
+
+#define ONE_UNCOVERED ((uint64_t)1 << 32)
+#define ONE_NEIGHBOR (ONE_UNCOVERED + 1)
+
+typedef struct cover {
+    sm_star_job *star;
+    sm_lists lists;
+    sm_list list;
+    uint32_t *weights;
+    sm_tournament degrees; /* by place, as are the next two */
+    bool *covered;
+    sm_set news;   /* this rank's new stars, or its newly covered vertices */
+    sm_set shared; /* those of all ranks, by vertex */
+    size_t quota;  /* the vertices that a rank may put into one message */
+    uint32_t *own_news;
+    int64_t *counts;
+    int64_t *message; /* two vertices to a word */
+    sm_reader reader;
+    sm_writer stars;
+} cover;
+
+static void lay_out(sm_plan *plan, void *state)
+{
+    cover *cover = state;
+    const sm_star_job *star = cover->star;
+    unsigned ranks = (unsigned)plan->job->ranks;
+    uint64_t places = (star->vertices + ranks - 1) / ranks;
+    cover->weights = sm_take(plan, "cover", star->vertices, sizeof *cover->weights);
+    sm_take_tournament(plan, &cover->degrees, places);
+    cover->covered = sm_take(plan, "cover", places, sizeof *cover->covered);
+    sm_take_set(plan, &cover->news, places);
+    sm_take_set(plan, &cover->shared, star->vertices);
+    cover->quota = sm_max(2048 / ranks, 64);
+    cover->own_news = sm_take(plan, "messages", cover->quota, sizeof *cover->own_news);
+    cover->counts = sm_take(plan, "messages", ranks, sizeof *cover->counts);
+    cover->message = sm_take(plan, "messages", cover->quota * ranks / 2 + 1, sizeof(int64_t));
+    sm_take_reader(plan, 0, &cover->reader, sm_stream_for(plan, star->rows));
+    sm_take_writer(plan, 0, &cover->stars, sm_stream_for(plan, star->rows));
+    sm_take_lists(plan, &cover->lists, star);
+    sm_take_list(plan, &cover->list, &cover->lists);
+}
+
+/* Each rank writes up to its quota into its own stretch of a message of zeros, and a sum joins
+ * them. Says whether any rank may have more. */
+static bool share_some_news(sm_job *job, cover *cover)
+{
+    size_t count = 0;
+    while (count < cover->quota && sm_set_take(&cover->news, &cover->own_news[count]))
+        count++;
+    memset(cover->counts, 0, (size_t)job->ranks * sizeof *cover->counts);
+    cover->counts[job->rank] = (int64_t)count;
+    sm_reduce(job, cover->counts, (size_t)job->ranks, SM_SUM);
+    size_t start = 0;
+    size_t total = 0;
+    bool more = false;
+    for (int rank = 0; rank < job->ranks; rank++) {
+        start = rank == job->rank ? total : start;
+        total += (size_t)cover->counts[rank];
+        more |= (size_t)cover->counts[rank] == cover->quota;
+    }
+
+    memset(cover->message, 0, (total + 1) / 2 * sizeof *cover->message);
+    for (size_t index = 0, slot = start; index < count; index++, slot++) {
+        int64_t vertex = (int64_t)cover->own_news[index] * job->ranks + job->rank;
+        cover->message[slot / 2] |= vertex << slot % 2 * 32;
+    }
+    sm_reduce(job, cover->message, (total + 1) / 2, SM_SUM);
+    for (size_t slot = 0; slot < total; slot++)
+        sm_set_add(&cover->shared, (uint32_t)(cover->message[slot / 2] >> slot % 2 * 32));
+    return more;
+}
+
+static void share_news(sm_job *job, cover *cover)
+{
+    while (share_some_news(job, cover))
+        continue;
+}
+
+/* Adds `change`, once for each row of a vertex, to the keys of the vertex and its neighbors. */
+static sm_status change_keys(cover *cover, uint32_t vertex, uint64_t change)
+{
+    sm_list *list = &cover->list;
+    uint64_t *restrict keys = cover->degrees.keys;
+    change *= cover->weights[vertex];
+    SM_TRY(sm_list_open(list, vertex));
+    while (list->count) {
+        const uint32_t *end = list->places + list->count;
+        for (const uint32_t *place = list->places; place < end; place++)
+            keys[*place] += change;
+        SM_TRY(sm_list_next(list));
+    }
+    return SM_OK;
+}
+
+static sm_status count_degrees(sm_job *job, cover *cover)
+{
+    sm_star_job *star = cover->star;
+    SM_TRY(sm_load_weights(star, &cover->reader, cover->weights));
+    SM_TRY(sm_load_lists(&cover->list));
+    for (uint32_t vertex = 0; vertex < star->vertices; vertex++)
+        SM_TRY(change_keys(cover, vertex, ONE_NEIGHBOR));
+    uint64_t ends = 0;
+    uint64_t isolated = 0;
+    for (uint64_t place = 0, places = sm_owned(job, star->vertices); place < places; place++) {
+        uint64_t key = cover->degrees.keys[place] -= ONE_NEIGHBOR; /* the row itself */
+        ends += key % ONE_UNCOVERED * cover->weights[place * (unsigned)job->ranks + job->rank];
+        isolated += key == 0;
+        cover->covered[place] = false;
+    }
+    star->result.edges = (uint64_t)sm_agree(job, ends, SM_SUM) / 2;
+    return sm_progress(job, 0, isolated);
+}
+
+/* Algorithm 4. False once no row has an uncovered neighbor, and so only isolated rows are left. */
+static bool find_stars(sm_job *job, cover *cover)
+{
+    uint64_t greatest = (uint64_t)sm_agree(job, sm_greatest_key(&cover->degrees), SM_MAX);
+    if (greatest < ONE_UNCOVERED)
+        return false;
+    sm_find_winners(&cover->degrees, greatest, &cover->news);
+    share_news(job, cover);
+    return true;
+}
+
+static sm_status cover_neighbors(cover *cover, uint32_t vertex, uint64_t *newly)
+{
+    sm_list *list = &cover->list;
+    SM_TRY(sm_list_open(list, vertex));
+    while (list->count) {
+        for (size_t index = 0; index < list->count; index++) {
+            uint32_t place = list->places[index];
+            if (cover->covered[place])
+                continue;
+            cover->covered[place] = true;
+            cover->degrees.keys[place] += ONE_UNCOVERED; /* it will be taken off its own key */
+            sm_set_add(&cover->news, place);
+            ++*newly;
+        }
+        SM_TRY(sm_list_next(list));
+    }
+    return SM_OK;
+}
+
+/* Algorithm 5. Equal clusters cover the same rows, so they can be told apart later. */
+static sm_status build_clusters(sm_job *job, cover *cover)
+{
+    uint64_t newly = 0;
+    for (uint32_t vertex = 0; sm_set_take(&cover->shared, &vertex);) {
+        sm_write(&cover->stars, &vertex, sizeof vertex);
+        SM_TRY(cover_neighbors(cover, vertex, &newly));
+    }
+    return sm_progress(job, 0, newly);
+}
+
+/* Algorithm 6. A star's complement degree falls to 0 here, which takes it out of the running. */
+static sm_status update_complement_degrees(sm_job *job, cover *cover)
+{
+    share_news(job, cover);
+    for (uint32_t vertex = 0; sm_set_take(&cover->shared, &vertex);)
+        SM_TRY(change_keys(cover, vertex, -ONE_UNCOVERED));
+    return SM_OK;
+}
+
+/* Algorithms 1 and 2. */
+static sm_status extended_star(sm_job *job, void *state)
+{
+    cover *cover = state;
+    sm_writer_start(&cover->stars, sm_star_array(cover->star, SM_STARS));
+    SM_TRY(count_degrees(job, cover));
+    while (find_stars(job, cover)) {
+        SM_TRY(build_clusters(job, cover));
+        SM_TRY(update_complement_degrees(job, cover));
+    }
+    cover->star->stars = sm_writer_length(&cover->stars) / sizeof(uint32_t);
+    return sm_writer_flush(&cover->stars);
+}
+
+sm_status sm_cover(sm_star_job *star)
+{
+    cover cover = {.star = star};
+    sm_phase phase = {.name = "cover", .lay_out = lay_out, .run = extended_star, .state = &cover};
+    return sm_star_step(star, phase, sm_owned(star->job, star->vertices));
+}
