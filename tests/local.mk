@@ -16,3 +16,5 @@ tests_suites_SOURCES += tests/unit/kernels.c
 tests_suites_SOURCES += tests/unit/join.c
 tests_suites_SOURCES += tests/unit/text.c
 tests_suites_SOURCES += tests/unit/star.c tests/unit/star_reference.c tests/unit/star_reference.h
+tests_suites_SOURCES += tests/unit/import.c
+EXTRA_DIST += tests/fuzz

@@ -156,7 +156,8 @@ static sm_status try_local_files(sm_importer *importer, bool *opened)
     const sm_inputs *inputs = importer->inputs;
     bool weighted = importer->options->weighting > SM_NO_WEIGHTING ||
                     importer->model.weighting > SM_NO_WEIGHTING;
-    bool willing = !weighted && !inputs->piped && !sm_is_textual(inputs->chosen);
+    bool willing = !weighted && !inputs->piped && !sm_is_textual(inputs->chosen) &&
+                   importer->model.kind == SM_MATRIX;
     SM_TRY(sm_open_local_files(importer, willing, opened));
     if (!*opened)
         return SM_OK;

@@ -119,7 +119,8 @@ static sm_status agree_on_shard(sm_importer *importer, size_t number, sm_shard *
     sm_reduce(job, traits, sizeof traits / sizeof *traits, SM_MAX);
     if (traits[SIZE] == INT64_MIN)
         return sm_fail(job->error, SM_BAD_INPUT, "%s: no rank has this file", path);
-    for (size_t trait = 0; trait < TRAITS; trait++)
+    /* Of any other file only rank 0's copy counts. */
+    for (size_t trait = 0; traits[IN_PLACE] && trait < TRAITS; trait++)
         if (traits[trait] != -traits[TRAITS + trait])
             return sm_fail(job->error, SM_BAD_INPUT,
                            "%s: the ranks' copies differ in %s; copy the file again", path,

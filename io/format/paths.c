@@ -48,6 +48,13 @@ static sm_status descend(tour *tour)
     return SM_OK;
 }
 
+/* The run's own result may be in the making inside the folder. */
+static bool is_left_out(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return name[0] == '.' || (dot && strcmp(dot, ".partial") == 0);
+}
+
 static sm_status step(tour *tour)
 {
     size_t length = tour->lengths[tour->depth - 1];
@@ -58,7 +65,7 @@ static sm_status step(tour *tour)
         return sm_fail_io(tour->error, tour->path, "list", -errno);
     if (!entry)
         closedir(tour->folders[--tour->depth]);
-    if (!entry || entry->d_name[0] == '.')
+    if (!entry || is_left_out(entry->d_name))
         return SM_OK;
 
     size_t space = sizeof tour->path - length;

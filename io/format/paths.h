@@ -23,7 +23,7 @@ int sm_examine_path(const char *path, sm_path_kind *kind, uint64_t *bytes);
 typedef sm_status sm_visitor(void *context, const char *within, uint64_t bytes);
 
 /* Visits the plain files in a folder and in the folders below, in no particular order. Names that
- * begin with a dot are left out. */
+ * begin with a dot or end in ".partial" are left out. */
 sm_status sm_visit_folder(const char *folder, sm_visitor *visit, void *context, sm_error *error);
 
 #endif
