@@ -87,7 +87,7 @@ static sm_status read_edge(sm_entries *entries, const sm_words *words, const fie
 sm_status sm_read_edges(sm_entries *entries)
 {
     size_t width = 0;
-    for (bool first = true; entries->add;) {
+    while (entries->add) {
         sm_words words;
         SM_TRY(sm_next_words(entries->source, "#%", false, &words));
         if (!words.next)
@@ -95,15 +95,14 @@ sm_status sm_read_edges(sm_entries *entries)
         fields fields = split(words);
         if (fields.count == 0)
             continue;
-        bool header = first && !is_number(fields.of[0], '.') && !is_number(fields.of[1], '.');
-        first = false;
+        bool header = width == 0 && !is_number(fields.of[0], '.') && !is_number(fields.of[1], '.');
         SM_TRY(header ? check_header(&words, &fields) : read_edge(entries, &words, &fields));
-        /* A similarity that is missing among others must not pass for 1. */
-        if (!header && width && fields.count != width)
-            return sm_fail_word(&words, fields.of[2],
-                                width == 3 ? "a similarity, as on the lines before"
-                                           : "no similarity, as on the lines before");
-        width = header ? 0 : fields.count;
+        /* Lest a missing similarity pass for 1, or R's row names for the first column. */
+        if (width && fields.count != width)
+            return sm_fail(words.source->error, SM_BAD_INPUT,
+                           "%s: line %" PRIu64 " has %zu fields, but the line before has %zu",
+                           words.source->name, words.source->line, fields.count, width);
+        width = fields.count;
     }
     return SM_OK;
 }

@@ -25,6 +25,9 @@ sm_status sm_next_words(sm_source *source, const char *comments, bool blank_too,
 sm_status sm_fail_word(const sm_words *words, sm_word word, const char *expected)
 {
     const sm_source *source = words->source;
+    if (!words->next)
+        return sm_fail(source->error, SM_BAD_INPUT, "%s: expected %s, but the file %s",
+                       source->name, expected, source->line ? "ends" : "is empty");
     char found[SHOWN_BYTES + 8] = "nothing";
     if (word.length)
         snprintf(found, sizeof found, "'%.*s'",

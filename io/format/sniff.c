@@ -144,6 +144,8 @@ static sm_status recognize_sample(const sm_source *source, const sample *sample,
     census census = count_words(sample);
     /* A line that is cut short may end in half a number. */
     bool numeric = census.words > 0 && census.numbers + census.words / 100 >= census.words;
+    bool looks_like_sizes =
+        census.integers == census.widest && (census.widest == 2 || census.widest == 3);
     bool tabs = memchr(first.next, '\t', (size_t)(first.end - first.next));
     if (word.length == 14 && strncasecmp(word.text, "%%MatrixMarket", 14) == 0)
         *format = SM_MATRIX_MARKET;
@@ -156,7 +158,7 @@ static sm_status recognize_sample(const sm_source *source, const sample *sample,
         *format = SM_SVMLIGHT;
     else if (!numeric || (tabs && census.widest == census.narrowest))
         return recognize_table(source, sample, format);
-    else if (census.widest != census.narrowest || census.integers == 2 || census.integers == 3)
+    else if (census.widest != census.narrowest || looks_like_sizes)
         return ask(source, "it holds numbers between spaces", "numbers, cluto, edges or lines");
     else
         *format = SM_NUMBERS;

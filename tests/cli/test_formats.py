@@ -324,6 +324,8 @@ REFUSED = [
     ("a.edges", "0,1,0.5\n1,0,0.25\n", "pair 0,1"),
     ("a.edges", "0,1,0.5\n1,2,\n", "line 2"),
     ("a.edges", "from,to\nann,bob\n", "'ann'"),
+    ("a.edges", '"a" "b"\n"1" 3 4\n', "3 fields"),
+    ("a.mat", "", "is empty"),
     ("a.edges", ",a,b\n0,1,2\n", "index=False"),
     ("a.txt", "2 2 2\n1 1\n2 1\n", "--format"),
 ]
