@@ -21,6 +21,8 @@ starmeans_SOURCES += cli/terminal.c cli/terminal.h
 
 starmeans_SOURCES += cli/convert.c
 starmeans_SOURCES += cli/generate.c
+starmeans_SOURCES += cli/pairs.c
+starmeans_SOURCES += cli/star.c
 
 dist_man_MANS = doc/starmeans.1
 completiondir = $(datadir)/bash-completion/completions
