@@ -2,6 +2,7 @@
 
 #include "engine/import/store.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 enum {
@@ -151,6 +152,7 @@ static sm_status add_strays_before(merging *work, uint64_t place)
 
 static sm_status merge_row(merging *work, uint64_t number, sm_row row)
 {
+    assert(row.indices);
     for (uint32_t index = 0; index < row.length; index++) {
         sm_entry entry = {number << 32 | row.indices[index],
                           sm_sparse_value(work->builder.rows.dtype, row.values, index)};

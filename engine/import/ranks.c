@@ -3,7 +3,7 @@
 #include "engine/arithmetic.h"
 #include "engine/import/matrices.h"
 
-#define XXH_INLINE_ALL
+#include <assert.h>
 #include <xxhash.h>
 
 enum {
@@ -37,6 +37,7 @@ static sm_status share_paths(sm_importer *importer)
     void *memory = NULL;
     SM_TRY(sm_keep(job, "inputs", importer->file_count, sizeof *inputs->inputs, &memory));
     inputs->inputs = memory;
+    assert(paths);
     for (const char *path = paths; inputs->count < importer->file_count; path += strlen(path) + 1)
         inputs->inputs[inputs->count++].path = path;
     return SM_OK;

@@ -4,8 +4,8 @@
 
 #include "engine/import/store.h"
 
+#include <assert.h>
 #include <inttypes.h>
-#include <math.h>
 
 enum {
     LEAST_SLICE = 4096
@@ -94,6 +94,7 @@ static sm_status for_each_row(weighing *work, sm_status (*visit)(weighing *, uin
     sm_scan_start(&work->scan, (sm_range){0, rows->count});
     for (sm_batch batch = {.count = 1}; batch.count;) {
         SM_TRY(sm_scan_next(&work->scan, &batch));
+        assert(batch.count == 0 || (batch.starts && batch.indices));
         for (size_t index = 0; index < batch.count; index++)
             SM_TRY(visit(work, batch.first + index, sm_batch_row(rows, &batch, index)));
         SM_TRY(sm_progress(work->job, 0, 0));

@@ -69,7 +69,8 @@ DENSE_FILES = {
     "a.u8bin": SHAPE + SMALL.astype("u1").tobytes(),
     "a.i8bin": SHAPE + SMALL.astype("i1").tobytes(),
     "a.mat": "7 5\n" + lines(SMALL, "%d"),
-    "a.mtx": "%%MatrixMarket matrix array real general\n7 5\n" + lines(SMALL.T.reshape(-1, 1), "%d"),
+    "a.mtx": "%%MatrixMarket matrix array real general\n7 5\n"
+    + lines(SMALL.T.reshape(-1, 1), "%d"),
     "a.txt": "# from numpy.savetxt\n" + lines(SMALL, "%.18e"),
 }
 FORMATS = {".mat": "cluto", ".txt": "numbers", "": "idx"}
@@ -95,7 +96,9 @@ def test_content_tells_the_format_of_a_pipe(starmeans, name):
 @pytest.mark.parametrize("dtype", ["float16", "int64", ">f8"])
 def test_raw(starmeans, dtype):
     write("rows.bin", SMALL.astype(dtype).tobytes())
-    np.testing.assert_array_equal(dense(starmeans, "rows.bin", "--dtype", dtype, "--dims", 5), SMALL)
+    np.testing.assert_array_equal(
+        dense(starmeans, "rows.bin", "--dtype", dtype, "--dims", 5), SMALL
+    )
     assert "--dims" in refusal(starmeans, "rows.bin", "--dtype", dtype, "--dims", 4)
     assert "--dims" in refusal(starmeans, "rows.bin", "--dtype", dtype, status=2)
     assert "--dtype" in refusal(starmeans, "rows.bin")
@@ -125,7 +128,10 @@ def shuffled_rows(matrix):
     random = np.random.default_rng(2)
     for start, end in zip(matrix.indptr, matrix.indptr[1:]):
         order = start + random.permutation(end - start)
-        matrix.indices[start:end], matrix.data[start:end] = matrix.indices[order], matrix.data[order]
+        matrix.indices[start:end], matrix.data[start:end] = (
+            matrix.indices[order],
+            matrix.data[order],
+        )
     return matrix
 
 

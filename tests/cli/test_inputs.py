@@ -113,7 +113,9 @@ def test_dry_runs_read_the_shape(starmeans):
     write("a.npy.gz", gzip.compress(npy_bytes(np.asfortranarray(ROWS))))
     write("a.mat", "211 6 500\n")
     for inputs in write_shards(), ["a.npz"], ["a.npy.gz"], ["a.mat", "--weighting", "tfidf"]:
-        plan = json.loads(starmeans("convert", *inputs, "-o", "b.npy", "--dry-run", "--json").stdout)
+        plan = json.loads(
+            starmeans("convert", *inputs, "-o", "b.npy", "--dry-run", "--json").stdout
+        )
         assert (plan["rows"], plan["columns"]) == ROWS.shape
     assert not Path("b.npy").exists()
 
@@ -157,7 +159,9 @@ def test_ranks_hold_some_of_the_shards(starmeans):
     assert starmeans(*arguments, **hosts).result.files == wanted
 
     write("host2/in/0006.npy", npy_bytes(ROWS[150:] + 1))
-    assert "0006.npy: the ranks' copies differ" in starmeans.run(*arguments, "--force", **hosts).stderr
+    assert (
+        "0006.npy: the ranks' copies differ" in starmeans.run(*arguments, "--force", **hosts).stderr
+    )
     Path("host2/in/0004.npy").unlink()
     assert "0004.npy: no rank has" in starmeans.run(*arguments, "--force", **hosts).stderr
 
