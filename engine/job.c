@@ -6,6 +6,7 @@
 
 #include <assert.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 enum {
@@ -151,7 +152,7 @@ void sm_pass_end(sm_job *job)
 sm_status sm_progress(sm_job *job, unsigned thread, uint64_t rows)
 {
     const sm_observer *observer = &job->settings.observer;
-    uint64_t done = job->pass_rows += rows;
+    uint64_t done = atomic_fetch_add(&job->pass_rows, rows) + rows;
     if (thread == 0 && observer->progress &&
         !observer->progress(observer->context, job->pass.name, job->pass.number, done,
                             job->pass_total))
