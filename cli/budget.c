@@ -9,44 +9,56 @@
 enum {
     KIBIBYTE = 1024,
     MEBIBYTE = 1024 * KIBIBYTE,
-    /* Code and libraries, the main stack, stdio, and what importers' libraries page in. */
-    USUAL_RESERVE = 4608 * KIBIBYTE,
-    GROWTH = 1280 * KIBIBYTE, /* the part of that which is not yet resident when a job starts */
-    /* Likewise with MPI running. It also maps buffers for each peer on the host. */
-    LAUNCHED_RESERVE = 17 * MEBIBYTE,
-    LAUNCHED_GROWTH = 3 * MEBIBYTE,
-    PEER_BYTES = 256 * KIBIBYTE,
+    PEER_BYTES = 256 * KIBIBYTE, /* MPI maps buffers for each other rank on the host */
     /* A huge page is cleared whole, which would slow a tiny job down. */
     SMALL_PAGE_BYTES = 2 * MEBIBYTE
 };
 
+/* The memory that is not the workspace: code and libraries, the main stack, stdio and jansson. */
+typedef struct overhead {
+    size_t start;   /* the peak while the process loads */
+    size_t reserve; /* the most during a job */
+    size_t growth;  /* the part of that which is not resident as the job begins */
+} overhead;
+
+static const overhead alone = {5 * MEBIBYTE, 4608 * KIBIBYTE, 2 * MEBIBYTE};
+static const overhead launched = {17 * MEBIBYTE, 11 * MEBIBYTE, 5 * MEBIBYTE};
+
 /* The usual figure keeps plans and refusals the same from run to run. The measured one keeps the
  * cap on a system whose libraries or pages are larger. */
-static size_t reserve_bytes(const sm_world *world)
+static int64_t usual_or_measured(size_t usual, size_t measured)
 {
-    size_t usual = world->launched ? LAUNCHED_RESERVE : USUAL_RESERVE;
-    size_t measured = resident_bytes() + (world->launched ? LAUNCHED_GROWTH : GROWTH);
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
     measured = 0; /* a sanitizer's memory is not the program's */
 #endif
-    size_t peers = (size_t)(world->host_ranks - 1) * PEER_BYTES;
-    return peers + (measured <= usual ? usual : sm_round_up(measured, MEBIBYTE / 2));
+    return (int64_t)(measured <= usual ? usual : sm_round_up(measured, MEBIBYTE / 2));
+}
+
+static uint64_t default_budget(const sm_world *world)
+{
+    return machine_memory() / 4 / (unsigned)world->host_ranks / MEBIBYTE * MEBIBYTE;
 }
 
 budget divide_budget(uint64_t bytes, const sm_world *world)
 {
-    if (!bytes)
-        bytes = machine_memory() / 4 / (unsigned)world->host_ranks / MEBIBYTE * MEBIBYTE;
-    int64_t least[] = {(int64_t)bytes, -(int64_t)reserve_bytes(world)};
-    world->group.reduce(&world->group, least, 2, SM_MIN);
-    budget agreed = {.bytes = (uint64_t)least[0], .reserve = (size_t)-least[1]};
-    agreed.workspace = agreed.bytes - sm_min(agreed.bytes, agreed.reserve);
+    const overhead *usual = world->launched ? &launched : &alone;
+    shed_library_pages();
+    int64_t most[] = {
+        -(int64_t)(bytes ? bytes : default_budget(world)),
+        usual_or_measured(usual->start, peak_resident_bytes()),
+        usual_or_measured(usual->reserve, resident_bytes() + usual->growth) +
+            (world->host_ranks - 1) * (int64_t)PEER_BYTES,
+    };
+    world->group.reduce(&world->group, most, sizeof most / sizeof *most, SM_MAX);
+    budget agreed = {(uint64_t)-most[0], (uint64_t)most[1], (size_t)most[2], 0};
+    if (agreed.bytes >= sm_max(agreed.least, agreed.reserve))
+        agreed.workspace = agreed.bytes - agreed.reserve;
     return agreed;
 }
 
 uint64_t mebibytes_for(const budget *budget, size_t workspace)
 {
-    return sm_round_up(budget->reserve + workspace, MEBIBYTE) / MEBIBYTE;
+    return sm_round_up(sm_max(budget->reserve + workspace, budget->least), MEBIBYTE) / MEBIBYTE;
 }
 
 sm_status map_workspace(workspace *workspace, size_t bytes, bool huge_pages, sm_error *error)

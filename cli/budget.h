@@ -8,8 +8,9 @@
 
 typedef struct budget {
     uint64_t bytes;
+    uint64_t least; /* what the process needs just to start */
     size_t reserve;
-    size_t workspace; /* the same on all ranks; 0 if the reserve takes everything */
+    size_t workspace; /* the same on all ranks; 0 if the budget is too small for any */
 } budget;
 
 /* Divides `bytes`, or with 0 the default budget. All ranks call it together. */

@@ -7,9 +7,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <semaphore.h>
-#include <malloc.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <unistd.h>
@@ -23,7 +23,7 @@ enum {
 
 static struct {
     const launch *launch;
-    sm_publication *publication;
+    sm_publication publication;
     pthread_mutex_t lock;
     sem_t signalled;
     _Atomic int signal;
@@ -67,9 +67,6 @@ static void report(const launch *launch, const char *message)
 
 int end_launch(const launch *launch, const sm_error *error)
 {
-    lock_publication();
-    watch.ended = true;
-    unlock_publication();
     if (error->status == SM_OK) {
         sm_world_stop(&launch->world);
         return 0;
@@ -112,8 +109,8 @@ static void *await_signal(void *unused)
     bool launched = watch.launch->world.launched;
     if (!watch.fault && !launched)
         sleep(GRACE_SECONDS);
-    lock_publication();
-    sm_publication_discard(watch.publication);
+    pthread_mutex_lock(&watch.lock);
+    sm_publication_discard(&watch.publication);
     if (watch.fault) {
         report_fault();
     } else if (launched) {
@@ -123,16 +120,14 @@ static void *await_signal(void *unused)
     } else if (!watch.ended) {
         report(watch.launch, "the job was cancelled");
     } else {
-        unlock_publication();
         return unused;
     }
     _exit(EXIT_FAILED_JOB);
 }
 
-sm_status watch_signals(const launch *launch, sm_publication *publication, sm_error *error)
+sm_status watch_signals(const launch *launch, sm_error *error)
 {
     watch.launch = launch;
-    watch.publication = publication;
     sem_init(&watch.signalled, 0, 0);
     pthread_t watcher;
     pthread_attr_t attributes;
@@ -159,12 +154,26 @@ bool asked_to_stop(void)
     return watch.signal && !watch.fault && !watch.launch->world.launched;
 }
 
-void lock_publication(void)
+sm_publication *the_publication(void)
 {
-    pthread_mutex_lock(&watch.lock);
+    return &watch.publication;
 }
 
-void unlock_publication(void)
+sm_status begin_publication(const char *path, unsigned flags, sm_error *error)
 {
+    pthread_mutex_lock(&watch.lock);
+    sm_status status = sm_publication_begin(&watch.publication, path, flags, error);
     pthread_mutex_unlock(&watch.lock);
+    return status;
+}
+
+sm_status end_publication(sm_status status)
+{
+    pthread_mutex_lock(&watch.lock);
+    if (status == SM_OK && watch.publication.locked)
+        status = sm_publish(&watch.publication);
+    sm_publication_discard(&watch.publication);
+    watch.ended = true;
+    pthread_mutex_unlock(&watch.lock);
+    return status;
 }

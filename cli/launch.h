@@ -21,11 +21,14 @@ int end_launch(const launch *launch, const sm_error *error);
 
 /* From here on SIGINT, SIGTERM and SIGHUP ask the job to stop. If it does not, or on SIGBUS, a
  * thread discards the publication and ends the process. */
-sm_status watch_signals(const launch *launch, sm_publication *publication, sm_error *error);
+sm_status watch_signals(const launch *launch, sm_error *error);
 bool asked_to_stop(void);
 
-/* Whoever begins, publishes or discards that publication holds this lock. */
-void lock_publication(void);
-void unlock_publication(void);
+/* The process's one publication, which these keep from that thread while they work on it. */
+sm_publication *the_publication(void);
+sm_status begin_publication(const char *path, unsigned flags, sm_error *error);
+
+/* Publishes what was begun if the job's `status` is SM_OK, and otherwise discards it. */
+sm_status end_publication(sm_status status);
 
 #endif

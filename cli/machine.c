@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -105,16 +106,21 @@ unsigned machine_cores(unsigned sharers)
     return (unsigned)sm_max(share, 1);
 }
 
+/* -1 unless the line begins with the key. */
+static long long number_after(const char *key, const char *line)
+{
+    return strncmp(line, key, strlen(key)) == 0 ? strtoll(line + strlen(key), NULL, 10) : -1;
+}
+
 static uint64_t status_bytes(const char *key)
 {
-    uint64_t kibibytes = 0;
+    long long kibibytes = -1;
     FILE *status = fopen("/proc/self/status", "re");
-    for (char line[256]; status && !kibibytes && fgets(line, sizeof line, status);)
-        if (strncmp(line, key, strlen(key)) == 0)
-            kibibytes = strtoull(line + strlen(key), NULL, 10);
+    for (char line[256]; status && kibibytes < 0 && fgets(line, sizeof line, status);)
+        kibibytes = number_after(key, line);
     if (status)
         fclose(status);
-    return kibibytes * 1024;
+    return kibibytes < 0 ? 0 : (uint64_t)kibibytes * 1024;
 }
 
 uint64_t resident_bytes(void)
@@ -127,17 +133,47 @@ uint64_t peak_resident_bytes(void)
     return status_bytes("VmHWM:");
 }
 
-/* A line of /proc/self/maps begins with "first-end" in hexadecimal, and ends with the path. */
+/* A line of /proc/self/maps: "first-end permissions offset device inode path". */
+typedef struct mapping {
+    uintptr_t first;
+    uintptr_t end;
+    bool constant_file;
+} mapping;
+
+static bool read_mapping(const char *line, mapping *found)
+{
+    char *rest = NULL;
+    uintptr_t first = strtoull(line, &rest, 16);
+    if (*rest != '-')
+        return false;
+    uintptr_t end = strtoull(rest + 1, &rest, 16);
+    bool constant = strncmp(rest, " r--p", 5) == 0 || strncmp(rest, " r-xp", 5) == 0;
+    *found = (mapping){first, end, constant && strchr(rest, '/')};
+    return true;
+}
+
+/* A page that was relocated, or patched by MPI or a debugger, counts as anonymous and must stay. */
+void shed_library_pages(void)
+{
+    FILE *maps = fopen("/proc/self/smaps", "re");
+    mapping current = {0};
+    for (char line[PATH_MAX + 128]; maps && fgets(line, sizeof line, maps);)
+        if (!read_mapping(line, &current) && current.constant_file &&
+            number_after("Anonymous:", line) == 0)
+            (void)madvise((void *)current.first, current.end - current.first, MADV_DONTNEED);
+    if (maps)
+        fclose(maps);
+}
+
 void mapped_file_name(const void *address, char *name, size_t capacity)
 {
     snprintf(name, capacity, "memory");
     FILE *maps = fopen("/proc/self/maps", "re");
+    mapping current;
     for (char line[PATH_MAX + 128]; maps && fgets(line, sizeof line, maps);) {
-        char *rest = NULL;
-        uintptr_t first = strtoull(line, &rest, 16);
-        uintptr_t end = strtoull(rest + 1, NULL, 16);
         const char *path = strchr(line, '/');
-        if (path && first <= (uintptr_t)address && (uintptr_t)address < end)
+        if (path && read_mapping(line, &current) && current.first <= (uintptr_t)address &&
+            (uintptr_t)address < current.end)
             snprintf(name, capacity, "%.*s", (int)strcspn(path, "\n"), path);
     }
     if (maps)

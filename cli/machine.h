@@ -15,6 +15,10 @@ unsigned machine_cores(unsigned sharers);
 uint64_t resident_bytes(void);
 uint64_t peak_resident_bytes(void);
 
+/* Lets go of the shared libraries' resident code and constants, which come back as they are used.
+ * Much of it, above all MPI's, served only to load and start them. */
+void shed_library_pages(void);
+
 /* The file that is mapped at an address. */
 void mapped_file_name(const void *address, char *name, size_t capacity);
 

@@ -58,7 +58,7 @@ static sm_status report_part(const session *session, size_t part, json_t *listed
 {
     const task *task = session->task;
     char folder[2 * PATH_MAX];
-    snprintf(folder, sizeof folder, listed ? "%s/%s" : "%s%s", session->publication->folder,
+    snprintf(folder, sizeof folder, listed ? "%s/%s" : "%s%s", the_publication()->folder,
              listed ? task->part_names[part] : "");
     json_t *facts = task->facts ? task->facts(part) : json_object();
     sm_status status = SM_OK;
@@ -82,7 +82,7 @@ static sm_status report_parts(const session *session)
     for (size_t part = 0; status == SM_OK && part < session->task->part_count; part++)
         status = report_part(session, part, json_object_get(facts, "results"));
     if (status == SM_OK)
-        status = summarize(session, facts, session->publication->folder, settings.json);
+        status = summarize(session, facts, the_publication()->folder, settings.json);
     json_decref(facts);
     return status;
 }

@@ -88,8 +88,7 @@ static sm_status open_parts(session *session)
 {
     for (size_t part = 0; part < session->task->part_count; part++) {
         char path[PATH_MAX];
-        SM_TRY(
-            sm_publication_subfolder(session->publication, session->task->part_names[part], path));
+        SM_TRY(sm_publication_subfolder(the_publication(), session->task->part_names[part], path));
         SM_TRY(open_folder(session, &session->parts[part], path, 0));
         session->part_volumes[part] = &session->parts[part].volume;
     }
@@ -103,13 +102,9 @@ static sm_status open_output(session *session)
     unsigned flags = (session->task->output == FILE_OUTPUT ? SM_PUBLISH_FILE : 0) |
                      (settings.force ? SM_PUBLISH_FORCE : 0);
     if (session->dry_run)
-        return sm_publication_check(session->publication, settings.output, flags, session->error);
-    lock_publication();
-    sm_status status =
-        sm_publication_begin(session->publication, settings.output, flags, session->error);
-    unlock_publication();
-    SM_TRY(status);
-    SM_TRY(open_folder(session, &session->results, session->publication->folder, 0));
+        return sm_publication_check(the_publication(), settings.output, flags, session->error);
+    SM_TRY(begin_publication(settings.output, flags, session->error));
+    SM_TRY(open_folder(session, &session->results, the_publication()->folder, 0));
     return open_parts(session);
 }
 
@@ -120,7 +115,7 @@ static sm_status open_scratch(session *session)
     snprintf(output, sizeof output, "%s", settings.output ? settings.output : "");
     const char *path = settings.tmp;
     if (!path && session->results.backend)
-        path = session->publication->partial;
+        path = the_publication()->partial;
     if (!path && access(path = dirname(output), W_OK | X_OK) != 0)
         path = getenv("TMPDIR") ? getenv("TMPDIR") : "/var/tmp";
     SM_TRY(open_folder(session, &session->scratch, path, file_flags()));
@@ -134,7 +129,7 @@ sm_status open_output_file(session *session, const sm_file **file)
     *file = NULL;
     if (session->dry_run || !session->leader)
         return SM_OK;
-    return sm_result_file(session->job, session->publication->file_name, file);
+    return sm_result_file(session->job, the_publication()->file_name, file);
 }
 
 static sm_settings job_settings(session *session)
@@ -216,7 +211,7 @@ static sm_status run_steps(session *session)
     const sm_group *group = &launch->world.group;
     sm_error *error = session->error;
     SM_TRY(choose_backend(&session->backend, error));
-    SM_TRY(watch_signals(launch, session->publication, error));
+    SM_TRY(watch_signals(launch, error));
     SM_TRY(open_output(session));
     SM_TRY(open_scratch(session));
     if (session->leader && !session->dry_run &&
@@ -243,7 +238,6 @@ static sm_status run_steps(session *session)
 
 sm_status run_session(const call *call, const task *task, sm_error *error)
 {
-    static sm_publication publication; /* the thread that watches for signals outlives this call */
     bool leader = call->launch->world.group.rank == 0;
     session session = {
         .call = call,
@@ -252,7 +246,6 @@ sm_status run_session(const call *call, const task *task, sm_error *error)
         .dry_run = settings.dry_run,
         .leader = leader,
         .talks = leader && !settings.quiet,
-        .publication = &publication,
     };
     sm_status status = run_steps(&session);
 
@@ -261,10 +254,5 @@ sm_status run_session(const call *call, const task *task, sm_error *error)
     close_folder(&session.results);
     for (size_t part = 0; part < task->part_count; part++)
         close_folder(&session.parts[part]);
-    lock_publication();
-    if (status == SM_OK && session.results.backend)
-        status = sm_publish(&publication);
-    sm_publication_discard(&publication);
-    unlock_publication();
-    return status;
+    return end_publication(status);
 }

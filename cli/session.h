@@ -57,7 +57,6 @@ struct session {
     workspace workspace;
     sm_usage usage;
     uint64_t peak_bytes;
-    sm_publication *publication;
     sm_folder scratch;
     sm_folder results;
     sm_folder parts[MOST_PARTS];
