@@ -1,6 +1,12 @@
 #include "engine/text/conveyor.h"
 
+#include "engine/arithmetic.h"
+
 #include <assert.h>
+
+enum {
+    BYTES_PER_THREAD = 1536 * 1024 /* of workspace; with less, loads are too small to hand over */
+};
 
 typedef struct conveyor {
     const sm_station *stations;
@@ -18,6 +24,12 @@ typedef struct conveyor {
     bool lent;
     bool failed;
 } conveyor;
+
+unsigned sm_conveyor_threads(const sm_job *job)
+{
+    return (unsigned)sm_clamp((job->capacity - job->used) / BYTES_PER_THREAD, 1,
+                              SM_CONVEYOR_THREADS);
+}
 
 static bool is_ready(const conveyor *line, unsigned station)
 {

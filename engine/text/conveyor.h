@@ -26,6 +26,9 @@ typedef struct sm_station {
     unsigned thread;
 } sm_station;
 
+/* The most threads that a phase should ask for. */
+unsigned sm_conveyor_threads(const sm_job *job);
+
 static inline unsigned sm_trays(unsigned threads)
 {
     return threads == 1 ? 1 : 2 * threads + 2;

@@ -152,14 +152,10 @@ __attribute__((noinline)) static uint32_t meet_word(sm_counter *counter, const c
     return meaning;
 }
 
-static inline uint32_t find(const sm_counter *counter, const char *text, size_t length)
+static inline uint32_t meaning_of(const sm_counter *counter, sm_key key, const char *word,
+                                  size_t length)
 {
-    return sm_find_term(&counter->dictionary, sm_key_of(text, length), text, length);
-}
-
-static inline uint32_t meaning_of(const sm_counter *counter, const char *word, size_t length)
-{
-    uint32_t number = find(counter, word, length);
+    uint32_t number = sm_find_term(&counter->dictionary, key, word, length);
     return number ? counter->dictionary.terms[number].meaning : 0;
 }
 
@@ -169,18 +165,34 @@ static inline void tally(sm_counter *counter, uint32_t number)
     counter->present_count += counter->dictionary.terms[number].count++ == 0;
 }
 
-static inline void count_word(sm_counter *counter, const char *word, size_t length)
+/* The first two loops overlap the cache misses of rare words, which the third would take in turn.
+ */
+static void count_words(sm_counter *counter, const char *text, const sm_words *words)
 {
-    uint32_t meaning = meaning_of(counter, word, length);
-    if (!meaning)
-        meaning = meet_word(counter, word, length);
-    if (meaning != STOP_WORD)
-        tally(counter, meaning);
+    const sm_dictionary *dictionary = &counter->dictionary;
+    sm_key keys[SM_LONGEST_WORD / 2];
+    const uint32_t *homes[SM_LONGEST_WORD / 2];
+    size_t count = words->count;
+    for (size_t index = 0; index < count; index++) {
+        keys[index] = sm_key_of(text + sm_word_start(words, index), sm_word_bytes(words, index));
+        homes[index] = &dictionary->slots[sm_home_slot(dictionary, keys[index])];
+        __builtin_prefetch(homes[index]);
+    }
+    for (size_t index = 0; index < count; index++)
+        __builtin_prefetch(&dictionary->terms[*homes[index]]);
+    for (size_t index = 0; index < count; index++) {
+        const char *word = text + sm_word_start(words, index);
+        uint32_t meaning = meaning_of(counter, keys[index], word, sm_word_bytes(words, index));
+        if (!meaning)
+            meaning = meet_word(counter, word, sm_word_bytes(words, index));
+        if (meaning != STOP_WORD)
+            tally(counter, meaning);
+    }
 }
 
 static void count_gram(sm_counter *counter, const char *gram, size_t length)
 {
-    uint32_t number = find(counter, gram, length);
+    uint32_t number = sm_find_term(&counter->dictionary, sm_key_of(gram, length), gram, length);
     if (!number) {
         make_room(counter);
         number = enter(&counter->dictionary, gram, length);
@@ -201,7 +213,8 @@ static size_t next_character(const char *text, size_t at)
  * characters that the next n-gram begins with. */
 static void count_grams(sm_counter *counter, const char *word, size_t length)
 {
-    if (counter->stop_end > 1 && meaning_of(counter, word, length) == STOP_WORD)
+    if (counter->stop_end > 1 &&
+        meaning_of(counter, sm_key_of(word, length), word, length) == STOP_WORD)
         return;
     char *text = counter->gram;
     size_t end = counter->gram_bytes;
@@ -232,13 +245,10 @@ size_t sm_count(sm_counter *counter, const char *folded, size_t length, bool las
         sm_words words;
         const char *text = folded + done;
         used = sm_split(text, length - done, last, &words);
-        const uint16_t *end = words.edges + 2 * words.count;
-        for (const uint16_t *edge = words.edges; edge < end; edge += 2) {
-            if (counter->ngrams)
-                count_grams(counter, text + edge[0], (size_t)(edge[1] - edge[0]));
-            else
-                count_word(counter, text + edge[0], (size_t)(edge[1] - edge[0]));
-        }
+        if (!counter->ngrams)
+            count_words(counter, text, &words);
+        for (size_t index = 0; counter->ngrams && index < words.count; index++)
+            count_grams(counter, text + sm_word_start(&words, index), sm_word_bytes(&words, index));
     }
     return done;
 }

@@ -11,7 +11,9 @@
 #include <libstemmer.h>
 
 enum {
-    EXCERPT_CHARACTERS = 200
+    EXCERPT_CHARACTERS = 200,
+    ROOM_PER_BYTE = 256, /* of input; more could seldom be used */
+    SMALL_ROOM = 1024 * 1024
 };
 
 typedef struct tray {
@@ -31,6 +33,7 @@ typedef struct excerpt {
 typedef struct counting {
     sm_importer *importer;
     const sm_tokenizer *tokenizer;
+    size_t free_bytes;
     sm_documents documents;
     tray *trays;
     size_t folded_capacity;
@@ -49,7 +52,12 @@ typedef struct counting {
 static void lay_out(sm_plan *plan, void *state)
 {
     counting *all = state;
+    size_t room = plan->room;
+    /* Lines soon get their full share, so that threads do not lower the longest that fits. */
+    plan->room = sm_min(4 * room, all->free_bytes);
     sm_take_documents(plan, &all->documents, all->importer);
+    uint64_t file_bytes = all->importer->file_bytes;
+    plan->room = file_bytes ? sm_min(room, sm_max(file_bytes * ROOM_PER_BYTE, SMALL_ROOM)) : room;
     all->trays = sm_take(plan, "documents", sm_trays(plan->threads), sizeof(tray));
     for (unsigned index = 0; index < sm_trays(plan->threads); index++) {
         tray *each = SM_SLOT(all->trays, index);
@@ -64,6 +72,7 @@ static void lay_out(sm_plan *plan, void *state)
     sm_take_vocabulary(plan, &all->vocabulary, all->importer);
     sm_take_strings_builder(plan, &all->texts);
     sm_take_strings_builder(plan, &all->ids);
+    plan->room = room;
 }
 
 static sm_status read_bundle(void *state, sm_load *load)
@@ -224,11 +233,12 @@ static sm_status run(sm_job *job, void *state)
 
 static sm_status count_terms(sm_job *job, counting *all)
 {
+    all->free_bytes = job->capacity - job->used;
     sm_phase phase = {.name = "count terms",
                       .lay_out = lay_out,
                       .run = run,
                       .state = all,
-                      .threads = SM_CONVEYOR_THREADS};
+                      .threads = sm_conveyor_threads(job)};
     SM_TRY(sm_require(job, sm_phase_floor(job, &phase)));
     if (job->settings.dry_run) {
         sm_phase_describe(job, &phase, NULL, 0);

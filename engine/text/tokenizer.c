@@ -119,9 +119,9 @@ static size_t add_stop_words(void *state, const char *folded, size_t length, boo
     for (size_t used = 1; used > 0 && done < length; done += used) {
         sm_words words;
         used = sm_split(folded + done, length - done, last, &words);
-        for (const uint16_t *edge = words.edges; edge < words.edges + 2 * words.count; edge += 2) {
-            size_t bytes = (size_t)(edge[1] - edge[0]);
-            sm_add_string(&load->builder, folded + done + edge[0], bytes);
+        for (size_t index = 0; index < words.count; index++) {
+            size_t bytes = sm_word_bytes(&words, index);
+            sm_add_string(&load->builder, folded + done + sm_word_start(&words, index), bytes);
             load->tokenizer->stop_bytes += bytes + 1;
         }
         load->tokenizer->stop_count += words.count;

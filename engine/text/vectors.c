@@ -58,7 +58,8 @@ typedef struct vectors {
 static void lay_out(sm_plan *plan, void *state)
 {
     vectors *all = state;
-    size_t bytes = sm_stream_bytes(plan);
+    size_t bytes = sm_min(sm_stream_bytes(plan),
+                          sm_round_up(all->counts->word_count * sizeof(entry) + 1, SM_BLOCK_BYTES));
     unsigned reading = plan->threads - 1;
     sm_take_reader(plan, reading, &all->verdict_reader, bytes);
     sm_take_reader(plan, reading, &all->name_reader, bytes);
@@ -234,7 +235,7 @@ sm_status sm_make_vectors(sm_importer *importer, const sm_counts *counts,
                       .lay_out = lay_out,
                       .run = run,
                       .state = &all,
-                      .threads = SM_CONVEYOR_THREADS};
+                      .threads = sm_conveyor_threads(job)};
     if (job->settings.dry_run) {
         sm_phase_describe(job, &phase, NULL, 0);
         return SM_OK;

@@ -29,8 +29,18 @@ size_t sm_fold(sm_folding *folding, char *folded, size_t capacity);
 
 typedef struct sm_words {
     size_t count;
-    uint16_t edges[SM_LONGEST_WORD + 2]; /* word i is [edges[2i], edges[2i + 1]) */
+    uint16_t edges[SM_LONGEST_WORD + 2]; /* where each word begins, and where it ends */
 } sm_words;
+
+static inline size_t sm_word_start(const sm_words *words, size_t index)
+{
+    return words->edges[2 * index];
+}
+
+static inline size_t sm_word_bytes(const sm_words *words, size_t index)
+{
+    return words->edges[2 * index + 1] - sm_word_start(words, index);
+}
 
 /* Finds the words in the first bytes of folded text, and gives the number of those bytes. Unless
  * this is the `last` of the text, it leaves up to SM_LONGEST_WORD bytes for later. */

@@ -293,3 +293,66 @@ def test_the_titles_import_alike_in_16m(vectors, corpora):
     expected = Path("vectors.npz").read_bytes()
     vectors(corpora / "titles.txt.gz", "--memory", "16M")
     assert Path("vectors.npz").read_bytes() == expected
+
+
+def star(starmeans, *arguments):
+    return starmeans("star", *arguments, "-o", "out", "--force").result
+
+
+def test_two_identical_documents_are_one_cluster(starmeans):
+    assert star(starmeans, write_lines("a.txt", ["same old words"] * 2)).clusters == [{0, 1}]
+
+
+def test_empty_documents_stand_alone_and_keep_their_rows(starmeans):
+    lines = ["", "red apple", "...", "Red apple!", ""]
+    result = star(starmeans, write_lines("a.txt", lines), "--threshold", 0.5, "--memory", "8M")
+    assert result.clusters == [{1, 3}, {0}, {2}, {4}]
+    assert [line["text"] for line in result.table("labels.csv")] == lines
+    assert star(starmeans, write_lines("b.txt", ["", "?"])).clusters == [{0}, {1}]
+
+
+def test_spellings_of_a_name_share_a_label(starmeans):
+    draw = random.Random(3)
+    others = [
+        " ".join("".join(draw.choices("abcdefghijklmnopqrstuvwxyz", k=6)) for _ in range(2))
+        + draw.choice([" Ltd", " Trading Ltd", " Inc"])
+        for _ in range(1000)
+    ]
+    names = [*["Acme Trading Ltd"] * 100, "ACME Trading Ltd.", *others]
+    result = star(starmeans, write_lines("a.txt", names), "--ngrams", 3)
+    assert np.flatnonzero(result.labels == result.labels[0]).tolist() == list(range(101))
+    assert result.table("labels.csv")[100]["canonical"] == "Acme Trading Ltd"
+
+
+def test_ids_and_the_first_200_characters_are_kept(starmeans):
+    ids = [None, "007", 9007199254740993, 1.1, "caf\u00e9"]
+    records = [{"text": "\u00e9" * 300}, *({"id": id_, "text": "a\nb"} for id_ in ids)]
+    lines = star(starmeans, write_records("a.jsonl", records)).table("labels.csv")
+    assert [line["id"] for line in lines] == ["", "", "007", "9007199254740993", "1.1", "caf\u00e9"]
+    assert [line["text"] for line in lines[:2]] == ["\u00e9" * 200, "a\nb"]
+
+    Path("folder/inner").mkdir(parents=True)
+    Path("folder/inner/b.txt").write_bytes(b"one\r\ntwo\r\n")
+    Path("folder/a.txt").write_text("\u00e9\n" * 150, encoding="utf-8")
+    lines = star(starmeans, "folder").table("labels.csv")
+    expected = [("a.txt", "\u00e9\n" * 100), ("inner/b.txt", "one\ntwo")]
+    assert [(line["id"], line["text"]) for line in lines] == expected
+
+
+def test_the_newsgroups_cluster_in_32m(starmeans, corpora):
+    posts = corpora / "newsgroups.jsonl.gz"
+    result = star(starmeans, posts, "--threshold", 0.2, "--memory", "32M")
+    topics = np.array([line["id"].split("/")[0] for line in result.table("labels.csv")])
+    largest = sorted(result.clusters, key=len)[-20:]
+    purity = [Counter(topics[list(rows)]).most_common(1)[0][1] / len(rows) for rows in largest]
+    assert len(topics) == 18_846
+    assert np.median(purity) > 0.8
+
+
+def test_stems_join_spanish_words(starmeans, vectors, corpora):
+    articles = corpora / "noticias.jsonl.gz"
+    assert vectors(articles, "--stem", "spanish").shape[1] < 0.6 * vectors(articles).shape[1]
+    result = star(starmeans, articles, "--stem", "spanish", "--threshold", 0.15, "--memory", "16M")
+    terms = " ".join(line["top_terms"] for line in result.table("overview.csv")).split()
+    assert "candidat" in terms
+    assert "candidatos" not in terms
