@@ -25,6 +25,8 @@ const option_group input_options = {
          .text = &input.id_column},
         {"text-column", "COLUMN", "the column or JSON key that holds the documents",
          .text = &input.text_column},
+        {"header", "auto|yes|no", "whether a table begins with the names of its columns",
+         .choice = &input.header},
         {"encoding", "NAME", "the encoding of tables and text, as iconv names it", "UTF-8",
          .text = &input.encoding},
         {0},

@@ -44,6 +44,7 @@ static sm_status check_options(const sm_importer *importer)
         {options->weighting > SM_NO_WEIGHTING && format == SM_EDGE_LIST, "--weighting", "counts"},
         {options->encoding && !sm_is_textual(format), "--encoding", "textual files"},
         {options->columns && (text || !is_table(format)), "--columns", "tables of numbers"},
+        {options->header && !is_table(format), "--header", "tables"},
         {options->id_column && !fields, "--id-column", "tables and JSON Lines"},
         {options->text_column && !fields, "--text-column", "tables and JSON Lines"},
         {options->stem && !text, "--stem", "text"},
@@ -88,6 +89,8 @@ static sm_status import_format(sm_importer *importer)
 {
     if (importer->format >= SM_LINES)
         return sm_import_text(importer);
+    if (is_table(importer->format) && !is_text(importer))
+        return sm_import_table(importer);
     if (!sm_is_textual(importer->format))
         return sm_import_binary(importer);
     if (importer->format <= SM_NUMBERS)

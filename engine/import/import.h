@@ -31,6 +31,7 @@ typedef struct sm_import_options {
     const char *id_column;
     const char *text_column;
     const char *encoding;
+    unsigned header; /* whether a table has one: 0 to detect it, 1 for yes, 2 for no */
     bool categories; /* a table's text columns are categories, not mistakes (Gower) */
 
     const char *stem;

@@ -13,4 +13,7 @@ void sm_take_csv(sm_plan *plan, sm_csv *csv, const sm_source *source);
  * sm_record_cell(&csv->row, column). */
 sm_status sm_open_table(sm_walk *walk, sm_csv *csv, const char *heading);
 
+/* After the last file: says how many rows of empty cells were skipped, if any. */
+void sm_note_blank_rows(const sm_job *job, const sm_csv *csv);
+
 #endif

@@ -4,27 +4,17 @@
 #ifndef SM_IO_FORMAT_CSV_H
 #define SM_IO_FORMAT_CSV_H
 
-#include "io/format/csv_record.h"
+#include "io/format/csv_head.h"
 #include "io/format/source.h"
 
-enum {
-    SM_MOST_COLUMNS = 1 << 20
-};
+#include <inttypes.h>
 
 #define SM_NO_COLUMN UINT32_MAX
 
-typedef enum sm_header {
-    SM_DETECT_HEADER,
-    SM_WITH_HEADER,
-    SM_WITHOUT_HEADER
-} sm_header;
-
-typedef struct sm_csv_options {
-    bool tabs; /* otherwise the delimiter is detected */
-    sm_header header;
-    bool exact_cells;    /* keep the spaces around cells, unless the file pads its delimiters */
-    const char *heading; /* optional: a column that the user named, which gives the header away */
-} sm_csv_options;
+/* Fails with the file and the line of the current row, which the format continues. */
+#define sm_csv_fail(csv, format, ...)                                                              \
+    sm_fail((csv)->source->error, SM_BAD_INPUT, "%s: line %" PRIu64 format, (csv)->source->name,   \
+            (csv)->line, __VA_ARGS__)
 
 typedef struct sm_csv {
     sm_record row;      /* the current one; it has at least `columns` cells */
@@ -38,7 +28,7 @@ typedef struct sm_csv {
     sm_csv_cursor cursor;
     uint64_t title_lines; /* skipped in the current file */
     uint64_t blank_rows;  /* skipped in all files, counting only those with delimiters */
-    const char *doubt;    /* why the first line may have been mistaken; or NULL */
+    bool doubtful;        /* whether the first file has a header was a close call */
 } sm_csv;
 
 /* Begins a file at the start of `source`, which is text, and stops before its first row. An empty
@@ -48,8 +38,21 @@ sm_status sm_csv_open(sm_csv *csv, sm_source *source, const sm_csv_options *opti
 /* Reads the next row into csv->row, unless there is no `more`. */
 sm_status sm_csv_next(sm_csv *csv, bool *more);
 
-/* Empty if the column has none. */
+/* Brings at least `least` bytes under csv->cursor, if the source can. A caller may parse them
+ * itself, and move the cursor past whole records. */
+sm_status sm_csv_fill(sm_csv *csv, size_t least);
+
+/* True if a record is a row of this table, and not a blank one or one of another width. */
+bool sm_csv_is_row(const sm_csv *csv, const sm_record *record);
+
+/* For a table with more cells in a row than memory holds. */
+sm_status sm_csv_refuse_width(const sm_csv *csv);
+
+/* Trimmed, and empty if the column has none. */
 sm_cell sm_csv_heading(const sm_csv *csv, uint32_t column);
+
+/* The first column from `start` on, and then around, with this heading; or SM_NO_COLUMN. */
+uint32_t sm_csv_search(const sm_csv *csv, sm_cell heading, uint32_t start);
 
 /* The column with this heading, or else with this number. `option` is for the message. */
 sm_status sm_csv_find_column(const sm_csv *csv, const char *option, const char *name, size_t length,

@@ -3,14 +3,13 @@
 #ifndef SM_IO_FORMAT_CSV_RECORD_H
 #define SM_IO_FORMAT_CSV_RECORD_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "io/format/cell.h"
+
 #include <stdint.h>
 
-typedef struct sm_cell {
-    const char *text; /* not terminated */
-    size_t length;
-} sm_cell;
+enum {
+    SM_MOST_CELLS = 1 << 20
+};
 
 /* The cells' text fills the memory from the front, and the offsets of their ends from the back. */
 typedef struct sm_record {
@@ -25,8 +24,8 @@ static inline sm_cell sm_record_cell(const sm_record *record, uint32_t index)
     return (sm_cell){record->memory + ends[0], ends[-1] - ends[0]};
 }
 
-sm_cell sm_trimmed(sm_cell cell);
-bool sm_cell_is(sm_cell cell, const char *text, size_t length);
+/* False if the copy's memory is too small. */
+bool sm_copy_record(sm_record *copy, const sm_record *record);
 
 /* One more than the index of the last cell that holds more than spaces. */
 uint32_t sm_record_extent(const sm_record *record);
@@ -47,7 +46,7 @@ typedef struct sm_csv_cursor {
 typedef enum sm_parsed {
     SM_RECORD,      /* which has no cells if the line is empty */
     SM_NO_RECORD,   /* the bytes end first */
-    SM_RECORD_FULL, /* its memory is too small */
+    SM_RECORD_FULL, /* its memory is too small, or it has SM_MOST_CELLS cells already */
     SM_STRAY_QUOTE, /* text follows a closing quote */
     SM_OPEN_QUOTE
 } sm_parsed;

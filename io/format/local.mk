@@ -1,7 +1,6 @@
 libcore_la_SOURCES += io/format/npy_header.c io/format/npy_header.h
 libcore_la_SOURCES += io/format/number.c io/format/number.h
 libcore_la_SOURCES += io/format/csv_writer.c io/format/csv_writer.h
-libcore_la_SOURCES += io/format/csv.h io/format/csv_record.h
 libcore_la_SOURCES += io/format/bin.c
 libcore_la_SOURCES += io/format/cluto.c
 libcore_la_SOURCES += io/format/dense.c io/format/dense.h
@@ -24,3 +23,8 @@ libcore_la_SOURCES += io/format/vecs.c
 libcore_la_SOURCES += io/format/zip.c io/format/zip.h
 libcore_la_SOURCES += io/format/json_lines.c io/format/json_lines.h
 libcore_la_SOURCES += io/format/utf8.c io/format/utf8.h
+libcore_la_SOURCES += io/format/cell.c io/format/cell.h
+libcore_la_SOURCES += io/format/csv.c io/format/csv.h
+libcore_la_SOURCES += io/format/csv_first_line.c io/format/csv_first_line.h
+libcore_la_SOURCES += io/format/csv_head.c io/format/csv_head.h
+libcore_la_SOURCES += io/format/csv_record.c io/format/csv_record.h

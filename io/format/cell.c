@@ -1,0 +1,114 @@
+#include "io/format/cell.h"
+
+#include <string.h>
+
+enum {
+    SHOWN_BYTES = 40
+};
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+int sm_shown_length(sm_cell cell)
+{
+    size_t length = 0;
+    while (length < cell.length && (unsigned char)cell.text[length] >= ' ' &&
+           (length < SHOWN_BYTES ||
+            (length < SHOWN_BYTES + 3 && cell.text[length] & 0x80 && !(cell.text[length] & 0x40))))
+        length++;
+    return (int)length;
+}
+
+static bool is_blank(char character)
+{
+    return character == ' ' || character == '\t';
+}
+
+sm_cell sm_trimmed(sm_cell cell)
+{
+    for (; cell.length > 0 && is_blank(*cell.text); cell.length--)
+        cell.text++;
+    while (cell.length > 0 && is_blank(cell.text[cell.length - 1]))
+        cell.length--;
+    return cell;
+}
+
+bool sm_cell_is(sm_cell cell, const char *text, size_t length)
+{
+    return cell.length == length && memcmp(cell.text, text, length) == 0;
+}
+
+static bool is_capital(char character)
+{
+    return character >= 'A' && character <= 'Z';
+}
+
+static bool is_small(char character)
+{
+    return character >= 'a' && character <= 'z';
+}
+
+/* `start` is in small letters, and the cell's may be capitals. */
+static bool starts_with(sm_cell cell, const char *start)
+{
+    for (size_t index = 0; start[index]; index++)
+        if (index == cell.length ||
+            start[index] != (cell.text[index] | (is_capital(cell.text[index]) ? 0x20 : 0)))
+            return false;
+    return true;
+}
+
+static bool is_one_of(sm_cell cell, const char *const *words, size_t count)
+{
+    for (size_t index = 0; index < count; index++)
+        if (starts_with(cell, words[index]) && strlen(words[index]) == cell.length)
+            return true;
+    return false;
+}
+
+bool sm_is_missing(sm_cell cell)
+{
+    static const char *const words[] = {
+        "",    "na",  "nan",      "null",    "#n/a",    "n/a",     "<na>",    "none",   "?",
+        ".",   "\\n", "-nan",     "#div/0!", "#value!", "#num!",   "#ref!",   "#name?", "#null!",
+        "#na", "#nv", "#n/a n/a", "1.#ind",  "-1.#ind", "1.#qnan", "-1.#qnan"};
+    /* Na is sodium. */
+    return is_one_of(cell, words, COUNT(words)) && !sm_cell_is(cell, "Na", 2);
+}
+
+bool sm_parse_truth_value(sm_cell cell, double *value)
+{
+    static const char *const words[] = {"false", "true"};
+    *value = starts_with(cell, "t");
+    return is_one_of(cell, words, COUNT(words));
+}
+
+/* A word ends at anything but a letter, and before a capital that follows a small letter. */
+static sm_cell first_word(sm_cell cell)
+{
+    size_t length = 0;
+    while (length < cell.length &&
+           (is_small(cell.text[length]) || cell.text[length] & 0x80 ||
+            (is_capital(cell.text[length]) && !(length && is_small(cell.text[length - 1])))))
+        length++;
+    return (sm_cell){cell.text, length};
+}
+
+bool sm_is_id_heading(sm_cell cell)
+{
+    static const char *const headings[] = {
+        "#",          "index",     "idx",       "key",       "no.",        "nr",
+        "row",        "rowid",     "rowname",   "row.names", "row_names",  "rownum",
+        "row_number", "rownumber", "userid",    "custid",    "customerid", "itemid",
+        "orderid",    "productid", "patientid", "sampleid",  "...1",       "level_0"};
+    static const char *const words[] = {"id", "uid", "uuid", "guid", "identifier"};
+    if (is_one_of(cell, headings, COUNT(headings)) || starts_with(cell, "unnamed: "))
+        return true;
+    while (cell.length > 0) {
+        sm_cell word = first_word(cell);
+        if (is_one_of(word, words, COUNT(words)))
+            return true;
+        size_t passed = word.length ? word.length : 1;
+        cell = (sm_cell){cell.text + passed, cell.length - passed};
+    }
+    return false;
+}

@@ -1,0 +1,190 @@
+"""CSV and TSV as people save them."""
+
+import csv
+import json
+import re
+
+import numpy as np
+import pytest
+
+ROWS = [[1.5, 2, -3], [4, 5.25, 6], [7, 8, 9.125], [10, 0.001, 12]]
+BODY = "1.5,2,-3\n4,5.25,6\n7,8,9.125\n10,1e-3,12\n"
+CLEAN = "a,b,c\n" + BODY
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def save(text, name="t.csv"):
+    with open(name, "wb") as file:
+        file.write(text if isinstance(text, bytes) else text.encode())
+    return name
+
+
+def read(starmeans, *arguments, **how):
+    run = starmeans("convert", *arguments, "-o", "t.npy", "--force", **how)
+    return np.load("t.npy"), run.stderr
+
+
+def numbered(prefix):
+    return "".join(prefix.format(row) + line for row, line in enumerate(BODY.splitlines(True)))
+
+
+FORMS = {
+    "no header": BODY,
+    "byte-order mark": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "CRCRLF": CLEAN.replace("\n", "\r\r\n"),
+    "no last break": CLEAN.rstrip(),
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": EUROPEAN,
+    "decimal commas, no header": EUROPEAN.split("\n", 1)[1],
+    "decimal commas and tabs": EUROPEAN.replace(";", "\t"),
+    "decimal commas in quotes": re.sub(r"[^;\n]+", r'"\g<0>"', EUROPEAN).replace(";", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "spaces": CLEAN.replace(",", " "),
+    "padding": CLEAN.replace(",", " , "),
+    "quotes": re.sub(r"[^,\n]+", r'"\g<0>"', CLEAN),
+    "breaks in headings": '"a\n(cm)","b, ""x""",c\n' + BODY,
+    "blank rows": "\n" + CLEAN.replace("6\n", "6\n\n,,\n  \n") + ",,\n\n",
+    "title": "Sales, 2020\n\n" + CLEAN,
+    "padded title": "Sales,,\nby region,,\n,,\n" + CLEAN,
+    "title with commas above semicolons": "Sales, east, west\n" + EUROPEAN,
+    "title above rows": "Sales\n" + BODY,
+    "named delimiter": "sep=;\r\n" + EUROPEAN,
+    "trailing delimiters": CLEAN.replace("\n", ",\n"),
+    "trailing delimiters on rows only": "a,b,c\n" + BODY.replace("\n", ",\n"),
+    "numbers for headings": "0,1,2\n" + re.sub(r"(?m)(^|,)(-?\d+)(?=,|$)", r"\1\2.0", BODY),
+    "NumPy's header": "# a,b,c\n" + BODY,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_clean_rows(starmeans, form):
+    assert read(starmeans, save(FORMS[form]))[0].tolist() == ROWS
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (",a,b,c\n" + numbered("{},"), ["--id-column", "0"]),
+        (",0,1,2\n" + numbered("{},"), ["--columns", "0,1,2"]),
+        ('"a"\t"b"\t"c"\n' + numbered('"{}",').replace(",", "\t"), ["--columns", "a,b,c"]),
+        ("name,a,b,c\n" + numbered('5" disk {},'), ["--columns", "1-"]),
+        ("country,2019,2020,2021\n" + numbered("c{},"), ["--id-column", "country"]),
+        ('n,"a,b",c,d\n' + numbered("{},"), ["--columns", "a,b,2-3"]),
+        ("1,2,3\n" + BODY, ["--header", "yes"]),
+        (("Größe,b,c\n" + BODY).encode("cp1252"), ["--encoding", "cp1252"]),
+        (CLEAN.replace(",", "\t").encode("utf-16"), ["--encoding", "utf-16"]),
+    ],
+)
+def test_options_choose_the_data(starmeans, text, options):
+    assert read(starmeans, save(text), *options)[0].tolist() == ROWS
+
+
+def test_the_run_says_which_columns_it_used(starmeans):
+    table = save("id,a,b,c\n" + numbered("{},"))
+    rows, said = read(starmeans, table, "--id-column", "id", "--columns", "c,1")
+    assert rows.tolist() == [[row[2], row[0]] for row in ROWS]
+    assert "columns used: c, a; ids: id; left out: b" in said
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("customer_id,a,b,c\n" + numbered("{},"), ["customer_id", "--id-column", "--columns"]),
+        ("PassengerId,a,b,c\n" + numbered("{},"), ["PassengerId", "--id-column"]),
+        (",a,b,c\n" + numbered("{},"), ["no name", "--id-column", "--columns"]),
+        ('"a","b","c"\n' + numbered('"{}",'), ["no name", "--id-column"]),
+        ("name,a,b,c\n" + numbered("n{},"), ["line 2", "name", "--id-column", "--text-column"]),
+        (CLEAN + "Total,1,2\n", ["line 6", "'Total'"]),
+        (CLEAN + "1,2\n", ["line 6 has 2 cells"]),
+        (CLEAN + "1,2,3,4\n", ["line 6 has 4 cells"]),
+        ("1,2\n" + BODY, ["line 2 has 3 cells"]),
+        ("a,b\n" + BODY, ["line 2 has 3 cells"]),
+        (CLEAN + '1,"2,3\n4,5,6\n', ["line 6", "never closed"]),
+        (CLEAN + '1,"2"x,3\n', ["line 6", "closing quote"]),
+        (CLEAN + "1,inf,3\n", ["line 6, column 1", "infinite"]),
+        (CLEAN + '1,"1,234.5",3\n', ["line 6", "thousands"]),
+        (EUROPEAN + "1.234;2;3\n", ["line 6", "different marks"]),
+        ('a,b\n"1,234",5\n"12,000",6\n', ["line 2", "'1,234'", "thousands"]),
+        ("x\n1,5\n2,5\n3,25\n", ["decimal commas", "sep=;"]),
+        ("1.5,oops,3\n" + BODY, ["line 1", "--header"]),
+        ("0,1,2\n3,4,5\n6,7,8\n", ["line 1", "--header"]),
+        (("Größe,b,c\n" + BODY).encode("cp1252"), ["line 1", "--encoding"]),
+        (CLEAN.encode("utf-16-le"), ["--encoding"]),
+        ("a,b,c\n", ["no rows"]),
+        ("", ["no rows"]),
+    ],
+)
+def test_what_is_ambiguous_or_wrong_stops_with_its_cause(starmeans, text, words):
+    message = starmeans.fails("convert", save(text), "-o", "t.npy")
+    assert all(word in message for word in ["t.csv", *words]), message
+
+
+def test_headings_that_only_contain_id_are_data(starmeans):
+    assert read(starmeans, save("citric acid,VALID,width\n" + BODY))[0].tolist() == ROWS
+
+
+def test_wrong_columns_are_named(starmeans):
+    table = save("a,b,a\n" + BODY)
+    for columns, words in [("d", "no column 'd'"), ("1-3", "0-2"), ("a", "both named")]:
+        assert words in starmeans.fails("convert", table, "--columns", columns, "-o", "t.npy")
+
+
+def test_missing_cells_and_truth_values(starmeans):
+    words = ["", "NA", "NaN", "null", "#N/A", "?", "#DIV/0!", " n/a "]
+    text = "a,b\n" + "".join(f"{word},TRUE\n" for word in words) + "1,False\n"
+    expected = [[np.nan, 1]] * len(words) + [[1, 0]]
+    np.testing.assert_array_equal(read(starmeans, save(text))[0], expected)
+    np.testing.assert_array_equal(read(starmeans, save('a\n1\n""\n2\n'))[0], [[1], [np.nan], [2]])
+
+
+def test_shards_need_the_same_header_or_none(starmeans):
+    shards = [save("", "0.csv"), save(CLEAN, "1.csv"), save(BODY, "2.csv"), save(CLEAN, "3.csv")]
+    assert read(starmeans, *shards, save("a,b,c\n", "4.csv"))[0].tolist() == ROWS * 3
+    other = save("a,c,b\n" + BODY, "5.csv")
+    assert "5.csv: line 1: column 1 is 'c'" in starmeans.fails(
+        "convert", *shards, other, "-o", "u.npy"
+    )
+
+
+def test_a_large_table_is_the_same_for_any_budget_and_threads(starmeans):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(30000, 3)) * 10.0 ** rng.integers(-30, 30, size=(30000, 3))
+    # A thread that begins inside such a cell sees what look like rows.
+    notes = rng.choice(["plain", "1,2,3,4\n" * 20], size=len(rows), p=[0.9, 0.1])
+    with open("t.csv", "w", newline="") as file:
+        lines = ([note, *row] for note, row in zip(notes, rows.tolist(), strict=True))
+        csv.writer(file).writerows([["note", "a", "b", "c"], *lines])
+    ways = [["--memory", "8M", "--threads", 1], ["--memory", "12M", "--threads", 5], []]
+    for way in ways:
+        assert np.array_equal(read(starmeans, "t.csv", "--columns", "1-3", *way)[0], rows)
+    with open("t.csv", "a") as file:
+        file.write("last,1,x,3\n")
+    line = 2 + len(rows) + sum(note.count("\n") for note in notes)
+    for way in ways:
+        assert f"line {line}, column 2" in starmeans.fails(
+            "convert", "t.csv", "--columns", "1-3", "-o", "u.npy", *way
+        )
+
+
+def test_a_refusal_names_a_budget_for_wide_rows(starmeans):
+    rows = np.random.default_rng(1).integers(2, 10, size=(4, 300000))
+    np.savetxt("t.csv", rows, fmt="%d", delimiter=",")
+    message = starmeans.fails("convert", "t.csv", "--memory", "8M", "-o", "t.npy")
+    budget = re.findall(r"--memory (\d+M)", message)[-1]
+    assert np.array_equal(read(starmeans, "t.csv", "--memory", budget)[0], rows)
+
+
+def test_too_many_columns_are_refused(starmeans):
+    table = save(("1," * (1 << 20) + "1\n") * 2)
+    assert "limit" in starmeans.fails("convert", table, "--memory", "256M", "-o", "t.npy")
+
+
+def test_the_uci_tables(starmeans, corpora):
+    folder = corpora / "formats" / "uci"
+    wine = read(starmeans, folder / "wine.data")[0]
+    assert np.array_equal(wine, np.loadtxt(folder / "wine.data", delimiter=","))
+    assert "Iris-setosa" in starmeans.fails("convert", folder / "iris.data", "-o", "u.npy")
+    assert read(starmeans, folder / "iris.data", "--id-column", 4)[0].shape == (150, 4)
