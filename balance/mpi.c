@@ -150,6 +150,7 @@ bool sm_world_start(sm_world *world)
     if (!is_launched())
         return true;
     prefer_shared_memory();
+    setenv("OMPI_MCA_orte_execute_quiet", "1", false); /* a banner would bury the error's line */
     int provided = 0;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     world->launched = true;

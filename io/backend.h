@@ -43,6 +43,7 @@ typedef struct sm_file {
     int descriptor;   /* this and the rest belong to the built-in backends */
     int direct_descriptor;
     unsigned flags;
+    uint64_t stamp;
 } sm_file;
 
 /* A read in flight. Offset, length and buffer are multiples of SM_BLOCK_BYTES at first; after a

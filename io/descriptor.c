@@ -27,6 +27,26 @@ static int open_by_name(const sm_file *file, bool direct)
     return direct ? sm_open_direct(AT_FDCWD, file->name) : open_to_read(AT_FDCWD, file->name, 0);
 }
 
+/* Never 0, which marks the files that the job itself writes. */
+static uint64_t stamp_of(int descriptor)
+{
+    struct stat status = {0};
+    fstat(descriptor, &status);
+    uint64_t nanoseconds = (uint64_t)status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec;
+    return (nanoseconds + status.st_ino + (uint64_t)status.st_size) << 1 | 1;
+}
+
+int64_t sm_unless_changed(const sm_file *file, int descriptor, int64_t result)
+{
+    return file->stamp && stamp_of(descriptor) != file->stamp ? SM_FILE_CHANGED : result;
+}
+
+int64_t sm_read_result(const sm_file *file, int descriptor, bool direct, int64_t result)
+{
+    return direct && result == -EINVAL ? SM_DIRECT_REFUSED
+                                       : sm_unless_changed(file, descriptor, result);
+}
+
 static int open_descriptors(sm_file *file)
 {
     file->descriptor = open_by_name(file, false);
@@ -34,6 +54,7 @@ static int open_descriptors(sm_file *file)
         return file->descriptor;
     if (file->flags & SM_DIRECT && (file->direct_descriptor = open_by_name(file, true)) < 0)
         return file->direct_descriptor;
+    file->stamp = stamp_of(file->descriptor);
     off_t size = lseek(file->descriptor, 0, SEEK_END);
     if (size < 0)
         return -errno;
@@ -95,8 +116,7 @@ int64_t sm_descriptor_read(const sm_file *file, uint64_t offset, void *buffer, s
     if (descriptor < 0)
         return descriptor;
     int64_t result = pread(descriptor, buffer, bytes, (off_t)offset);
-    if (result < 0)
-        result = direct && errno == EINVAL ? SM_DIRECT_REFUSED : -errno;
+    result = sm_read_result(file, descriptor, direct, result < 0 ? -errno : result);
     sm_return_descriptor(file, descriptor);
     return result;
 }

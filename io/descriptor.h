@@ -22,6 +22,13 @@ bool sm_reads_directly(const sm_file *file, uint64_t offset, const void *buffer,
 int sm_borrow_descriptor(const sm_file *file, bool direct);
 void sm_return_descriptor(const sm_file *file, int descriptor);
 
+/* Gives `result`, or SM_FILE_CHANGED if an input is no longer as it was opened. A write sets the
+ * file's time before its bytes, so what was read before a check that passes is unchanged. */
+int64_t sm_unless_changed(const sm_file *file, int descriptor, int64_t result);
+
+/* What a read comes to, given the system's result. */
+int64_t sm_read_result(const sm_file *file, int descriptor, bool direct, int64_t result);
+
 /* The operations of sm_backend. */
 int64_t sm_descriptor_read(const sm_file *file, uint64_t offset, void *buffer, size_t bytes);
 int64_t sm_descriptor_write(const sm_file *file, uint64_t offset, const void *data, size_t bytes);

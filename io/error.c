@@ -21,8 +21,10 @@ void sm_record_failure(sm_error *error, sm_status status, const char *format, ..
 void sm_record_io_failure(sm_error *error, const char *name, const char *action, int64_t code)
 {
     char text[128];
-    const char *cause = code == SM_DIRECT_REFUSED
-                            ? "its file system refuses direct I/O; leave out --direct"
-                            : strerror_r((int)-code, text, sizeof text);
+    const char *cause = strerror_r((int)-code, text, sizeof text);
+    if (code == SM_DIRECT_REFUSED)
+        cause = "its file system refuses direct I/O; leave out --direct";
+    if (code == SM_FILE_CHANGED)
+        cause = "it was changed during the run";
     sm_record_failure(error, SM_IO_FAILED, "%s: cannot %s: %s", name, action, cause);
 }

@@ -24,6 +24,7 @@ static int map(const sm_file *file, uint64_t offset, void *buffer, size_t bytes)
     if (descriptor < 0)
         return descriptor;
     int code = map_descriptor(descriptor, offset, buffer, bytes);
+    code = (int)sm_unless_changed(file, descriptor, code);
     sm_return_descriptor(file, descriptor);
     return code;
 }

@@ -25,9 +25,10 @@ enum {
     SM_REOPEN = 4  /* hold no descriptor between reads, for data sets of very many files */
 };
 
-/* In place of an errno, from opening or reading: the file system does not take SM_DIRECT. */
+/* In place of an errno. */
 enum {
-    SM_DIRECT_REFUSED = -4096
+    SM_DIRECT_REFUSED = -4096, /* the file system does not take SM_DIRECT */
+    SM_FILE_CHANGED = -4097    /* an input was written to since it was opened */
 };
 
 /* Opens a file for reading. `path` becomes its name. A pipe gives -ESPIPE, and is left unopened. */

@@ -71,9 +71,10 @@ static int reap(void *ring, sm_request **done)
             return code;
     }
     sm_request *request = io_uring_cqe_get_data(completion);
-    if (!(request->file->flags & SM_REOPEN))
+    const sm_file *file = request->file;
+    if (!(file->flags & SM_REOPEN))
         request->result =
-            completion->res == -EINVAL && is_direct(request) ? SM_DIRECT_REFUSED : completion->res;
+            sm_read_result(file, file->descriptor, is_direct(request), completion->res);
     io_uring_cqe_seen(ring, completion);
     *done = request;
     return 0;

@@ -180,7 +180,7 @@ static sm_status map_pane(sm_channel *channel, sm_pane *pane)
     if (code == -ENODATA)
         return fail_short(channel, pane->file, pane->end);
     if (code < 0)
-        return sm_fail_io(channel->error, pane->file->name, "map", code);
+        return sm_fail_io(channel->error, pane->file->name, "read", code);
     channel->traffic.bytes += bytes;
     channel->traffic.requests++;
     return SM_OK;

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#include <utime.h>
 
 enum {
     FILE_BYTES = 700001, /* ends inside a block */
@@ -242,18 +243,35 @@ static sm_status read_input(sm_job *job, void *state)
 {
     (void)job;
     bench *test = state;
-    return read_records(test, test->input, 1, 0, test->input->size);
+    return read_records(test, test->input, 1, 0, FILE_BYTES);
 }
 
-START_TEST(a_truncated_file_is_an_error)
+static void assert_input_fails(bench *test, const char *cause)
+{
+    ck_assert_int_eq(run_bench(test, read_input), SM_IO_FAILED);
+    ck_assert_msg(strstr(test->disk.error.message, cause), "%s", test->disk.error.message);
+    close_bench(test);
+}
+
+START_TEST(a_file_that_ends_early_is_an_error)
 {
     bench test;
     if (!open_bench(&test, _i))
         return;
-    ck_assert_int_eq(truncate(test.input->name, _i % 2 ? 40960 : 41000), 0);
-    ck_assert_int_eq(run_bench(&test, read_input), SM_IO_FAILED);
-    ck_assert_ptr_nonnull(strstr(test.disk.error.message, "input-0: the file ends before byte"));
-    close_bench(&test);
+    test.input = disk_input(&test.disk, test.bytes, _i % 2 ? 40960 : 41000);
+    assert_input_fails(&test, "input-1: the file ends before byte");
+}
+END_TEST
+
+START_TEST(a_truncated_or_rewritten_input_is_an_error)
+{
+    bench test;
+    if (!open_bench(&test, _i))
+        return;
+    write_file(test.input->name, test.bytes, _i % 2 ? 41000 : FILE_BYTES);
+    /* The file system's clock may not have ticked since the file was made. */
+    ck_assert_int_eq(utime(test.input->name, &(struct utimbuf){0}), 0);
+    assert_input_fails(&test, "input-0: cannot read: it was changed during the run");
 }
 END_TEST
 
@@ -363,7 +381,8 @@ SUITE(blocks)
     tcase_add_loop_test(tests, scratch_reads_back_as_last_written, 0, 2 * DISK_KINDS);
     tcase_add_loop_test(tests, dense_rows_may_straddle_blocks_and_files, 0, 2 * DISK_KINDS);
     tcase_add_loop_test(tests, sparse_rows_may_be_empty_or_longer_than_a_batch, 0, 2 * DISK_KINDS);
-    tcase_add_loop_test(tests, a_truncated_file_is_an_error, 0, 2 * DISK_KINDS);
+    tcase_add_loop_test(tests, a_file_that_ends_early_is_an_error, 0, 2 * DISK_KINDS);
+    tcase_add_loop_test(tests, a_truncated_or_rewritten_input_is_an_error, 0, 2 * DISK_KINDS);
     tcase_add_loop_test(tests, only_results_have_names_and_no_descriptor_leaks, 0, 2 * DISK_KINDS);
     tcase_add_loop_test(tests, direct_and_evicting_scans_leave_the_cache_cold, 0, DISK_KINDS);
     tcase_add_test(tests, a_refused_ring_is_no_backend);
