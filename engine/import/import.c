@@ -87,16 +87,12 @@ static sm_status settle_weighting(sm_importer *importer)
 
 static sm_status import_format(sm_importer *importer)
 {
-    if (importer->format >= SM_LINES)
+    if (is_text(importer))
         return sm_import_text(importer);
-    if (is_table(importer->format) && !is_text(importer))
+    if (is_table(importer->format))
         return sm_import_table(importer);
-    if (!sm_is_textual(importer->format))
-        return sm_import_binary(importer);
-    if (importer->format <= SM_NUMBERS)
-        return sm_import_entries(importer);
-    return sm_fail(importer->job->error, SM_BAD_INPUT, "%s: no importer reads the format %s",
-                   importer->imported->data.name, sm_format_name(importer->format));
+    return sm_is_textual(importer->format) ? sm_import_entries(importer)
+                                           : sm_import_binary(importer);
 }
 
 static sm_status check_shape(sm_importer *importer)

@@ -238,19 +238,15 @@ static void count_grams(sm_counter *counter, const char *word, size_t length)
     memmove(text, text + begin, counter->gram_bytes);
 }
 
-size_t sm_count(sm_counter *counter, const char *folded, size_t length, bool last)
+void sm_count(void *context, const char *folded, const sm_words *words)
 {
-    size_t done = 0;
-    for (size_t used = 1; used > 0 && done < length; done += used) {
-        sm_words words;
-        const char *text = folded + done;
-        used = sm_split(text, length - done, last, &words);
-        if (!counter->ngrams)
-            count_words(counter, text, &words);
-        for (size_t index = 0; counter->ngrams && index < words.count; index++)
-            count_grams(counter, text + sm_word_start(&words, index), sm_word_bytes(&words, index));
+    sm_counter *counter = context;
+    if (!counter->ngrams) {
+        count_words(counter, folded, words);
+        return;
     }
-    return done;
+    for (size_t index = 0; index < words->count; index++)
+        count_grams(counter, folded + sm_word_start(words, index), sm_word_bytes(words, index));
 }
 
 void sm_end_document(sm_counter *counter)

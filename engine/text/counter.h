@@ -74,8 +74,8 @@ void sm_counter_start(sm_counter *counter);
 /* Before the first document. The word is folded. */
 void sm_add_stop_word(sm_counter *counter, const char *word, size_t length);
 
-/* Adds folded text to the current document, and gives the bytes used, as sm_split does. */
-size_t sm_count(sm_counter *counter, const char *folded, size_t length, bool last);
+/* Adds words to the current document of the counter that is its context. */
+sm_word_user sm_count;
 void sm_end_document(sm_counter *counter);
 
 /* Completes `counts` and the sorter's input. */

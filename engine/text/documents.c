@@ -17,10 +17,17 @@ static size_t bundle_bytes(const sm_plan *plan)
     return sm_min(sm_stream_bytes(plan), LARGEST_BUNDLE);
 }
 
+static bool is_table(sm_format format)
+{
+    return format == SM_CSV || format == SM_TSV;
+}
+
 void sm_take_documents(sm_plan *plan, sm_documents *documents, sm_importer *importer)
 {
     *documents = (sm_documents){.importer = importer};
     sm_take_walk(plan, &documents->walk, importer);
+    if (is_table(importer->format))
+        sm_take_csv(plan, &documents->csv, &documents->walk.source);
     if (importer->format != SM_JSON_LINES)
         return;
     documents->usual_cost = 2 * bundle_bytes(plan);
@@ -108,6 +115,24 @@ static sm_status read_json(sm_documents *documents, sm_passage *passage)
     return SM_OK;
 }
 
+static sm_status read_row(sm_documents *documents, sm_passage *passage)
+{
+    bool more = false;
+    SM_TRY(sm_csv_next(&documents->csv, &more));
+    if (!more)
+        return SM_OK;
+    sm_cell cell = sm_record_cell(&documents->csv.row, documents->text_column);
+    passage->text = cell.text;
+    passage->length = (uint32_t)cell.length;
+    passage->line = documents->csv.line;
+    if (documents->importer->options->id_column) {
+        cell = sm_record_cell(&documents->csv.row, documents->id_column);
+        passage->id = cell.text;
+        passage->id_length = (uint32_t)cell.length;
+    }
+    return SM_OK;
+}
+
 static sm_status read_passage(sm_documents *documents, sm_passage *passage)
 {
     *passage = (sm_passage){0};
@@ -116,15 +141,32 @@ static sm_status read_passage(sm_documents *documents, sm_passage *passage)
         return read_line(documents, passage);
     case SM_JSON_LINES:
         return read_json(documents, passage);
-    default:
+    case SM_DOCUMENTS:
         return read_line_of_file(documents, passage);
+    default:
+        return read_row(documents, passage);
     }
+}
+
+static sm_status open_table(sm_documents *documents)
+{
+    const char *text = documents->importer->options->text_column;
+    const char *id = documents->importer->options->id_column;
+    sm_csv *csv = &documents->csv;
+    SM_TRY(sm_open_table(&documents->walk, csv, text));
+    if (csv->columns == 0)
+        return SM_OK;
+    SM_TRY(sm_csv_find_column(csv, "--text-column", text, strlen(text), &documents->text_column));
+    return id ? sm_csv_find_column(csv, "--id-column", id, strlen(id), &documents->id_column)
+              : SM_OK;
 }
 
 static sm_status open_next_file(sm_documents *documents)
 {
     documents->file_bytes = 0;
-    return sm_walk_next(&documents->walk, documents->count, &documents->file_open);
+    SM_TRY(sm_walk_next(&documents->walk, documents->count, &documents->file_open));
+    return documents->file_open && is_table(documents->importer->format) ? open_table(documents)
+                                                                         : SM_OK;
 }
 
 static const char *copy_into(sm_bundle *bundle, const char *text, size_t length)
@@ -159,8 +201,10 @@ sm_status sm_read_bundle(sm_documents *documents, sm_bundle *bundle, bool *last,
     if (!documents->file_open && !waiting->text) {
         SM_TRY(open_next_file(documents));
         *last = !documents->file_open;
-        if (*last)
+        if (*last) {
+            sm_note_blank_rows(documents->importer->job, &documents->csv);
             return SM_OK;
+        }
     }
     snprintf(bundle->file, sizeof bundle->file, "%s", documents->walk.source.name);
     while (bundle->count < bundle->most_passages && !*borrows) {

@@ -110,11 +110,6 @@ static sm_status fold_bundle(void *state, sm_load *load)
     return SM_OK;
 }
 
-static size_t count_folded(void *counter, const char *folded, size_t length, bool last)
-{
-    return sm_count(counter, folded, length, last);
-}
-
 static sm_status count_bundle(void *state, sm_load *load)
 {
     counting *all = state;
@@ -126,10 +121,10 @@ static sm_status count_bundle(void *state, sm_load *load)
     for (size_t index = 0; index < own->bundle.count; index++) {
         const sm_passage *passage = &own->bundle.passages[index];
         if (index < own->folded_passages)
-            sm_count(&all->counter, own->folded + first, passage->folded_end - first, true);
+            sm_split(own->folded + first, passage->folded_end - first, sm_count, &all->counter);
         else
-            sm_fold_through(folding_of(all, passage), own->folded, all->folded_capacity,
-                            count_folded, &all->counter);
+            sm_fold_and_split(folding_of(all, passage), own->folded, all->folded_capacity, sm_count,
+                              &all->counter);
         first = passage->folded_end;
         if (!passage->unfinished)
             sm_end_document(&all->counter);

@@ -112,21 +112,15 @@ static sm_status load_options(loading *load, sm_error *error)
     return choose(load->tokenizer, *language ? language : NULL, strtoul(ngrams, NULL, 10), error);
 }
 
-static size_t add_stop_words(void *state, const char *folded, size_t length, bool last)
+static void add_stop_words(void *state, const char *folded, const sm_words *words)
 {
     loading *load = state;
-    size_t done = 0;
-    for (size_t used = 1; used > 0 && done < length; done += used) {
-        sm_words words;
-        used = sm_split(folded + done, length - done, last, &words);
-        for (size_t index = 0; index < words.count; index++) {
-            size_t bytes = sm_word_bytes(&words, index);
-            sm_add_string(&load->builder, folded + done + sm_word_start(&words, index), bytes);
-            load->tokenizer->stop_bytes += bytes + 1;
-        }
-        load->tokenizer->stop_count += words.count;
+    for (size_t index = 0; index < words->count; index++) {
+        size_t bytes = sm_word_bytes(words, index);
+        sm_add_string(&load->builder, folded + sm_word_start(words, index), bytes);
+        load->tokenizer->stop_bytes += bytes + 1;
     }
-    return done;
+    load->tokenizer->stop_count += words->count;
 }
 
 /* Published lists mark their comments with '#' or, as Snowball's do, with '|'. */
@@ -148,7 +142,7 @@ static sm_status load_stop_words(sm_job *job, loading *load)
                            source->name, source->line);
         sm_folding folding = {
             .next = line, .end = line + strcspn(line, "#|"), .pairs = !load->tokenizer->ngrams};
-        sm_fold_through(folding, load->folded, SM_LEAST_FOLD_BYTES, add_stop_words, load);
+        sm_fold_and_split(folding, load->folded, SM_LEAST_FOLD_BYTES, add_stop_words, load);
         if (load->tokenizer->stop_count > MOST_STOP_WORDS)
             return sm_fail(job->error, SM_BAD_INPUT,
                            "%s: there are more stop words than the limit of %d", source->name,

@@ -181,17 +181,6 @@ size_t sm_fold(sm_folding *folding, char *folded, size_t capacity)
     return (size_t)(next - folded);
 }
 
-void sm_fold_through(sm_folding folding, char *buffer, size_t capacity, sm_folded_user *user,
-                     void *context)
-{
-    for (size_t held = 0; folding.next < folding.end;) {
-        held += sm_fold(&folding, buffer + held, capacity - held);
-        size_t used = user(context, buffer, held, folding.next == folding.end);
-        held -= used;
-        memmove(buffer, buffer + used, held);
-    }
-}
-
 /* Bit i is set where byte i is no space. Spaces are the only folded bytes without one of the bits
  * 0x10, 0x40 and 0x80. */
 static uint64_t word_bits(const char *folded)
@@ -218,12 +207,8 @@ static size_t whole_words(const char *folded)
     return length;
 }
 
-size_t sm_split(const char *folded, size_t length, bool last, sm_words *words)
+static void find_edges(const char *folded, size_t length, sm_words *words)
 {
-    if (length > SM_LONGEST_WORD)
-        length = whole_words(folded);
-    else if (!last)
-        length = 0;
     uint16_t *edge = words->edges;
     uint64_t carry = 0;
     for (size_t at = 0; at <= length; at += 64) {
@@ -235,5 +220,36 @@ size_t sm_split(const char *folded, size_t length, bool last, sm_words *words)
         carry = bits >> 63;
     }
     words->count = (size_t)(edge - words->edges) / 2;
-    return length;
+}
+
+/* Gives the bytes used. It leaves the last `kept` or fewer, where a word may be incomplete. */
+static size_t split(const char *folded, size_t length, size_t kept, sm_word_user *user,
+                    void *context)
+{
+    size_t done = 0;
+    while (length - done > kept) {
+        sm_words words;
+        size_t piece = length - done > SM_LONGEST_WORD ? whole_words(folded + done) : length - done;
+        find_edges(folded + done, piece, &words);
+        user(context, folded + done, &words);
+        done += piece;
+    }
+    return done;
+}
+
+void sm_split(const char *folded, size_t length, sm_word_user *user, void *context)
+{
+    split(folded, length, 0, user, context);
+}
+
+void sm_fold_and_split(sm_folding folding, char *buffer, size_t capacity, sm_word_user *user,
+                       void *context)
+{
+    for (size_t held = 0; folding.next < folding.end;) {
+        held += sm_fold(&folding, buffer + held, capacity - held);
+        size_t used =
+            split(buffer, held, folding.next < folding.end ? SM_LONGEST_WORD : 0, user, context);
+        held -= used;
+        memmove(buffer, buffer + used, held);
+    }
 }

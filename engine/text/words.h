@@ -42,16 +42,14 @@ static inline size_t sm_word_bytes(const sm_words *words, size_t index)
     return words->edges[2 * index + 1] - sm_word_start(words, index);
 }
 
-/* Finds the words in the first bytes of folded text, and gives the number of those bytes. Unless
- * this is the `last` of the text, it leaves up to SM_LONGEST_WORD bytes for later. */
-size_t sm_split(const char *folded, size_t length, bool last, sm_words *words);
+/* Gets the words of folded text, many at a time. They count from `folded`. */
+typedef void sm_word_user(void *context, const char *folded, const sm_words *words);
 
-/* Takes folded text, and gives the bytes that it used, as sm_split does. */
-typedef size_t sm_folded_user(void *context, const char *folded, size_t length, bool last);
+void sm_split(const char *folded, size_t length, sm_word_user *user, void *context);
 
-/* Hands text of any length to `user`, through a buffer of SM_LEAST_FOLD_BYTES or more. */
-void sm_fold_through(sm_folding folding, char *buffer, size_t capacity, sm_folded_user *user,
-                     void *context);
+/* Folds and splits text of any length, through a buffer of SM_LEAST_FOLD_BYTES or more. */
+void sm_fold_and_split(sm_folding folding, char *buffer, size_t capacity, sm_word_user *user,
+                       void *context);
 
 static inline bool sm_starts_character(char byte)
 {

@@ -25,7 +25,7 @@ ALPHABETS = [
     "\u1112\u1161\u11ab\uad6d\u0939\u093f\u094d\u200d\ufdfa",
 ]
 SEPARATORS = [" ", " ", " ", ", ", "\t", "_", "\u2014", "\u00a0", "\u3002", "\U0001f600\ufe0f"]
-DOCUMENTS = ["The cat sat.", "", "Caf\u00e9, the CAT, the end", "na\u00efve \"quoted\" 42"]
+DOCUMENTS = ["The cat sat.", "", "Caf\u00e9, the CAT, the end", 'na\u00efve "quoted" 42']
 
 
 def kind_of(character):
@@ -222,6 +222,7 @@ def test_every_form_of_input_gives_the_same_rows(vectors):
         ["folder"],
         [write_lines("a.jsonl", [json.dumps(record) + "\n " for record in records])],
         [write_records("b.jsonl", [{"body": text} for text in DOCUMENTS]), "--text-column", "body"],
+        [write_lines("a.csv", table), "--text-column", "body", "--id-column", "key"],
     ]:
         assert_equals_reference(vectors(*arguments, stdin=plain), list(map(terms_of, DOCUMENTS)))
 
@@ -260,6 +261,8 @@ def test_wrong_options_are_named(refusal):
     assert "--ngrams" in refusal("a.txt", "--ngrams", 33, status=2)
     assert "--min-df" in refusal("a.txt", "--min-df", 3)
     assert "latin.txt: line 2" in refusal("a.txt", "--stop-words", "latin.txt")
+    Path("latin.csv").write_bytes(b"id,text\n1,fine\n2,caf\xe9\n")
+    assert re.search("line 3.*--encoding", refusal("latin.csv", "--text-column", "text"))
     assert "--id-column" in refusal(write_records("a.jsonl", [{"text": "a"}]), "--id-column", "n")
 
 
@@ -337,6 +340,12 @@ def test_ids_and_the_first_200_characters_are_kept(starmeans):
     lines = star(starmeans, "folder").table("labels.csv")
     expected = [("a.txt", "\u00e9\n" * 100), ("inner/b.txt", "one\ntwo")]
     assert [(line["id"], line["text"]) for line in lines] == expected
+
+
+def test_the_headlines_give_their_known_figures(starmeans, corpora):
+    options = ["--text-column", "text", "--id-column", "id", "--threshold", 0.2]
+    summary = star(starmeans, corpora / "headlines.tsv", *options).summary
+    assert (summary["edges"], summary["clusters"], summary["memberships"]) == (296_657, 750, 50_423)
 
 
 def test_the_newsgroups_cluster_in_32m(starmeans, corpora):

@@ -11,36 +11,24 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-typedef struct listing {
-    char *text;
-    size_t length;
-} listing;
-
-static size_t list_words(void *context, const char *folded, size_t length, bool last)
+static void list_words(void *context, const char *folded, const sm_words *words)
 {
-    listing *list = context;
-    size_t done = 0;
-    for (size_t used = 1; used > 0 && done < length; done += used) {
-        sm_words words;
-        used = sm_split(folded + done, length - done, last, &words);
-        for (size_t word = 0; word < words.count; word++) {
-            const uint16_t *edge = &words.edges[2 * word];
-            list->length += (size_t)sprintf(list->text + list->length, "%.*s|", edge[1] - edge[0],
-                                            folded + done + edge[0]);
-        }
-    }
-    return done;
+    char **end = context;
+    for (size_t word = 0; word < words->count; word++)
+        *end += sprintf(*end, "%.*s|", (int)sm_word_bytes(words, word),
+                        folded + sm_word_start(words, word));
 }
 
 /* Each word is followed by a bar. The caller frees them. */
 static char *words_of(const char *text, size_t capacity)
 {
-    listing list = {calloc(12 * strlen(text) + 1, 1), 0};
+    char *list = calloc(12 * strlen(text) + 1, 1);
+    char *end = list;
     char *buffer = calloc(capacity + SM_FOLDED_SLACK, 1);
     sm_folding folding = {.next = text, .end = text + strlen(text), .pairs = true};
-    sm_fold_through(folding, buffer, capacity, list_words, &list);
+    sm_fold_and_split(folding, buffer, capacity, list_words, &end);
     free(buffer);
-    return list.text;
+    return list;
 }
 
 static const char *const spellings[][2] = {
