@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import io
+import itertools
 import lzma
 import os
 import pickle
@@ -21,7 +22,9 @@ from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 SMALL = np.arange(1, 36).reshape(7, 5) * 3 % 101
 
 
-@pytest.mark.parametrize("code", "? i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8 g".split())
+@pytest.mark.parametrize(
+    "code", ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "g"]
+)
 def test_npy_types_in_either_byte_order_and_layout(starmeans, code):
     rows = (SMALL % 2 if code == "?" else SMALL).astype(code)
     for array in rows, np.asfortranarray(rows.astype(rows.dtype.newbyteorder(">"))):
@@ -126,7 +129,7 @@ def test_gzip_members_that_straddle_reads(starmeans):
 def shuffled_rows(matrix):
     matrix = matrix.copy()
     random = np.random.default_rng(2)
-    for start, end in zip(matrix.indptr, matrix.indptr[1:]):
+    for start, end in itertools.pairwise(matrix.indptr):
         order = start + random.permutation(end - start)
         matrix.indices[start:end], matrix.data[start:end] = (
             matrix.indices[order],
@@ -168,8 +171,11 @@ def test_npz_entries_are_added_and_zeros_dropped(starmeans, flaw, length):
 
 
 def cluto_text(matrix):
-    rows = (" ".join(f"{j + 1} {x:g}" for j, x in zip(row.indices, row.data)) for row in matrix)
-    return "%d %d %d\n" % (*matrix.shape, matrix.nnz) + "".join(row + "\n" for row in rows)
+    text = f"{matrix.shape[0]} {matrix.shape[1]} {matrix.nnz}\n"
+    for row in matrix:
+        pairs = zip(row.indices + 1, row.data, strict=True)
+        text += " ".join(f"{column} {value:g}" for column, value in pairs) + "\n"
+    return text
 
 
 def write_sparse_files(matrix):
