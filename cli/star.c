@@ -4,6 +4,7 @@
 #include "cli/overview.h"
 #include "cli/settings.h"
 
+#include <math.h>
 #include <string.h>
 
 #define NEAR_DUPLICATES "0.8"
@@ -53,6 +54,39 @@ static json_t *json_of_spread(const sm_star_spread *spread)
     return json_pack("{sI so}", "sampled_rows", (json_int_t)spread->rows, "steps", steps);
 }
 
+static json_t *spread_facts(const sm_star_spread *spread)
+{
+    json_t *steps = json_array();
+    json_t *pairs = json_array();
+    json_t *degrees = json_array();
+    for (size_t step = 0; step < SM_SPREAD_STEPS; step++) {
+        json_array_append_new(steps, json_real((double)(step + 1) / SM_SPREAD_STEPS));
+        json_array_append_new(pairs, json_integer((json_int_t)spread->pairs[step]));
+        json_array_append_new(degrees, json_real(round(spread->degrees[step] * 100) / 100));
+    }
+    return json_pack("{sI so so so}", "rows", (json_int_t)spread->rows, "thresholds", steps,
+                     "pairs", pairs, "mean_degrees", degrees);
+}
+
+/* For a user who wants to choose again: the thresholds that give some round numbers of neighbors.
+ */
+static void tell_spread(const sm_star_spread *spread)
+{
+    char text[LINE_BYTES] = "";
+    int length = 0;
+    double wanted = 1;
+    for (size_t step = SM_SPREAD_STEPS; step-- > 0;) {
+        double degree = spread->degrees[step];
+        if (degree < wanted)
+            continue;
+        length += snprintf(text + length, sizeof text - (size_t)length, "%s %.0f at %g",
+                           length ? "," : "", degree, (double)(step + 1) / SM_SPREAD_STEPS);
+        wanted = 4 * degree;
+    }
+    if (length)
+        say(stdout, "Mean neighbors by threshold, in a sample:%s.", text);
+}
+
 static json_t *facts(size_t part)
 {
     const sm_star_result *result = &results[part];
@@ -62,6 +96,7 @@ static json_t *facts(size_t part)
                          "memberships", (json_int_t)result->memberships, "isolated",
                          (json_int_t)result->isolated, "largest", (json_int_t)result->largest,
                          "spread", json_of_spread(&result->spread)));
+    json_object_set_new(facts, "spread", spread_facts(&result->spread));
     return facts;
 }
 
@@ -74,6 +109,8 @@ static sm_status tell(size_t part, const char *folder, sm_error *error)
         counted(result->edges, "edge").text, counted(result->clusters, "cluster").text,
         counted(result->memberships, "membership").text,
         counted(result->isolated, "isolated row").text);
+    if (!graph.threshold_count)
+        tell_spread(&result->spread);
     return print_overview(folder, error);
 }
 

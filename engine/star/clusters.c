@@ -16,11 +16,16 @@ typedef struct hashed_star {
     uint64_t vertex;
 } hashed_star;
 
+typedef struct overlap {
+    uint64_t entries;
+    uint64_t stamped;
+} overlap;
+
 typedef struct linker {
     sm_star_job *star;
     sm_lists lists;
     sm_list list;
-    sm_list other_list;
+    uint32_t *stamps; /* by place */
     /* For each vertex: SM_NO_VERTEX, or for a star the lowest star of its cluster. Later, the
      * cluster's number in place of that, with LOWEST_STAR. */
     uint32_t *clusters;
@@ -35,6 +40,8 @@ static void lay_out(sm_plan *plan, void *state)
     linker *linker = state;
     const sm_star_job *star = linker->star;
     linker->clusters = sm_take(plan, "cover", star->vertices, sizeof *linker->clusters);
+    linker->stamps =
+        sm_take(plan, "cover", sm_most_owned(plan->job, star->vertices), sizeof *linker->stamps);
     linker->message = sm_take(plan, "messages", STARS_PER_MESSAGE, 2 * sizeof *linker->message);
     linker->sorter = sm_take_sorter(plan, 0, (sm_sorter_shape){sizeof(hashed_star), 1}, star->stars,
                                     plan->room / 2);
@@ -42,7 +49,6 @@ static void lay_out(sm_plan *plan, void *state)
     sm_take_writer(plan, 0, &linker->writer, sm_stream_bytes(plan));
     sm_take_lists(plan, &linker->lists, star);
     sm_take_list(plan, &linker->list, &linker->lists);
-    sm_take_list(plan, &linker->other_list, &linker->lists);
 }
 
 static void start_reading_stars(linker *linker)
@@ -98,27 +104,30 @@ static sm_status sort_by_hash(sm_job *job, linker *linker, uint64_t attempt)
     return SM_OK;
 }
 
-static sm_status skip_places(sm_list *list, size_t count)
+/* Stamps a star's list, and counts its entries and those that bore the stamp already. */
+static sm_status stamp_list(linker *linker, uint32_t vertex, uint32_t stamp, overlap *counts)
 {
-    list->places += count;
-    list->count -= count;
-    return list->count ? SM_OK : sm_list_next(list);
+    sm_list *list = &linker->list;
+    *counts = (overlap){0};
+    SM_TRY(sm_list_open(list, vertex));
+    while (list->count) {
+        for (size_t index = 0; index < list->count; index++) {
+            counts->stamped += linker->stamps[list->places[index]] == stamp;
+            linker->stamps[list->places[index]] = stamp;
+        }
+        counts->entries += list->count;
+        SM_TRY(sm_list_next(list));
+    }
+    return SM_OK;
 }
 
 static sm_status compare_lists(linker *linker, uint32_t a, uint32_t b, bool *differ)
 {
-    sm_list *first = &linker->list;
-    sm_list *second = &linker->other_list;
-    SM_TRY(sm_list_open(first, a));
-    SM_TRY(sm_list_open(second, b));
-    while (first->count && second->count) {
-        size_t count = sm_min(first->count, second->count);
-        if (memcmp(first->places, second->places, count * sizeof *first->places) != 0)
-            break;
-        SM_TRY(skip_places(first, count));
-        SM_TRY(skip_places(second, count));
-    }
-    *differ |= first->count || second->count;
+    overlap first;
+    overlap second;
+    SM_TRY(stamp_list(linker, a, b, &first));
+    SM_TRY(stamp_list(linker, b, b, &second));
+    *differ |= second.entries != first.entries || second.stamped != first.entries;
     return SM_OK;
 }
 
@@ -147,6 +156,8 @@ static sm_status find_equal_clusters(sm_job *job, linker *linker)
     SM_TRY(sm_load_lists(&linker->list));
     for (uint64_t attempt = 0;; attempt++) {
         bool collided = false;
+        memset(linker->stamps, 0xff,
+               sm_owned(job, linker->star->vertices) * sizeof *linker->stamps);
         SM_TRY(sort_by_hash(job, linker, attempt));
         SM_TRY(match_stars(linker, &collided));
         if (!sm_agree(job, collided, SM_MAX))

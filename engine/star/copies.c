@@ -5,7 +5,12 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-/* The key is a vertex's first row, and a hash of the text of one of its rows. */
+enum {
+    /* So few copies cost the join less than a file of the rows without them would. */
+    ROWS_PER_HARMLESS_PAIR = 64
+};
+
+/* The key is the first of some identical rows, and a hash of the text of one of them. */
 typedef struct spelling {
     uint64_t key;
     uint64_t row;
@@ -15,6 +20,7 @@ typedef struct counter {
     sm_star_job *star;
     uint32_t *firsts; /* for each row, the first that is identical; in the end, its vertex */
     uint32_t *votes;
+    uint64_t pairs; /* of identical rows */
     sm_reader reader;
     sm_reader text;
     sm_sorter *sorter;
@@ -51,8 +57,8 @@ static sm_status count_copies(counter *counter)
         uint64_t mark = *(const uint64_t *)record;
         counter->firsts[row] = mark >= SM_COPY ? (uint32_t)(mark - SM_COPY) : row;
         counter->votes[row] = 0;
-        counter->votes[counter->firsts[row]]++;
-        star->vertices -= mark >= SM_COPY;
+        counter->pairs += counter->votes[counter->firsts[row]]++;
+        star->distinct += mark < SM_BLANK;
         star->blanks += mark == SM_BLANK;
     }
     return SM_OK;
@@ -127,15 +133,18 @@ static sm_status elect_spellings(counter *counter)
 static sm_status run(sm_job *job, void *state)
 {
     counter *counter = state;
-    const sm_star_job *star = counter->star;
+    sm_star_job *star = counter->star;
     SM_TRY(count_copies(counter));
-    if (star->data->texts.starts.file && star->vertices < star->rows && job->rank == 0) {
+    if (star->data->texts.starts.file && counter->pairs && job->rank == 0) {
         SM_TRY(sort_spellings(counter));
         SM_TRY(elect_spellings(counter));
     }
     uint32_t *vertices = counter->firsts;
-    for (uint32_t row = 0, count = 0; row < star->rows; row++)
-        vertices[row] = vertices[row] == row ? count++ : vertices[vertices[row]];
+    const bool collapse = counter->pairs > star->rows / ROWS_PER_HARMLESS_PAIR;
+    uint32_t count = 0;
+    for (uint32_t row = 0; row < star->rows; row++)
+        vertices[row] = collapse && vertices[row] != row ? vertices[vertices[row]] : count++;
+    star->vertices = count;
     sm_channel *channel = sm_thread_channel(job, 0);
     size_t bytes = star->rows * sizeof(uint32_t);
     SM_TRY(sm_channel_write(channel, sm_star_array(star, SM_VERTICES), 0, vertices, bytes));

@@ -32,7 +32,7 @@ static void lay_out(sm_plan *plan, void *state)
     cover *cover = state;
     const sm_star_job *star = cover->star;
     unsigned ranks = (unsigned)plan->job->ranks;
-    uint64_t places = (star->vertices + ranks - 1) / ranks;
+    uint64_t places = sm_most_owned(plan->job, star->vertices);
     cover->weights = sm_take(plan, "cover", star->vertices, sizeof *cover->weights);
     sm_take_tournament(plan, &cover->degrees, places);
     cover->covered = sm_take(plan, "cover", places, sizeof *cover->covered);

@@ -1,4 +1,4 @@
-/* A rank's part of the graph. For every vertex it lists, in rising order, the places of this rank's
+/* A rank's part of the graph. For every vertex it lists, in no set order, the places of this rank's
  * vertices among the vertex and its neighbors. So ranks tell each other about vertices, never about
  * edges.
  *
@@ -8,6 +8,11 @@
 #define SM_ENGINE_STAR_LISTS_H
 
 #include "engine/star/star.h"
+
+static inline uint64_t sm_most_list_bytes(uint64_t vertices, uint64_t edges)
+{
+    return (vertices + 1) * sizeof(uint64_t) + (vertices + 2 * edges) * sizeof(uint32_t);
+}
 
 /* The step that makes the file from those edges of all ranks that reach the cutoff. */
 sm_status sm_build_lists(sm_star_job *star);

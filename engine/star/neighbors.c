@@ -103,7 +103,7 @@ static sm_status tally_edges(sm_job *job, void *state)
 /* Among s * sqrt(n) of n rows, a graph of mean degree d has s^2 d / 2 edges, whatever n is. */
 static uint64_t sample_size(const sm_star_job *star)
 {
-    uint64_t root = (uint64_t)sqrt((double)star->vertices);
+    uint64_t root = (uint64_t)sqrt((double)star->distinct);
     return star->options->threshold_count ? sm_max(root, 128) : sm_max(4 * root, 1000);
 }
 
@@ -111,7 +111,7 @@ static uint64_t sample_size(const sm_star_job *star)
  * measured and described. */
 static sm_status sample(sm_star_job *star, sm_histogram *histogram)
 {
-    const uint64_t population = star->vertices - star->blanks;
+    const uint64_t population = star->distinct;
     const uint64_t size = sample_size(star);
     uint64_t stride = 1;
     sm_subset subset = {.data = *star->data};

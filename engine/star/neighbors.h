@@ -9,7 +9,7 @@
 double sm_cutoff(const sm_star_job *star, double threshold);
 
 /* The steps that check the thresholds and the rows, find the copies, and count the similarities in
- * a sample of the vertices. The sample is larger if there is a threshold to choose. */
+ * a sample of the distinct rows. The sample is larger if there is a threshold to choose. */
 sm_status sm_survey(sm_star_job *star, sm_histogram *histogram);
 
 /* The steps that find the edges between the vertices, unless the histogram shows that there is no

@@ -1,6 +1,6 @@
-/* What the steps of extended star share. The graph's vertices are the distinct rows, numbered in
- * row order, and a vertex weighs as many rows as it stands for. Vertex v belongs to rank
- * v mod ranks, where its place is v / ranks.
+/* What the steps of extended star share. The graph's vertices are the rows less their copies,
+ * numbered in row order, and a vertex weighs as many rows as it stands for. Vertex v belongs to
+ * rank v mod ranks, where its place is v / ranks.
  *
  * Steps hand their results on in scratch files, and hold at most 16 bytes a row besides what is
  * elastic. All ranks take each step together. A job walks through its steps first to find its
@@ -22,8 +22,8 @@ typedef enum sm_star_mode {
 typedef enum sm_star_file {
     SM_MARKS,    /* uint64 for each row: see copies.h */
     SM_VERTICES, /* uint32 for each row: its vertex */
-    SM_VOTES,    /* uint32 for each row: its vertex's weight if it speaks for it, or else 0 */
-    SM_SUBSET,   /* the rows of the sample, and later the distinct rows */
+    SM_VOTES,    /* uint32 for each row: how many identical rows it speaks for */
+    SM_SUBSET,   /* the rows of the sample, and later those of the vertices */
     SM_SCALES,   /* Gower: a double for each column */
     SM_PAIRS,    /* the sm_edges that this rank found */
     SM_LISTS,    /* this rank's part of the graph: see lists.h */
@@ -48,7 +48,8 @@ typedef struct sm_star_job {
 
     uint64_t rows;
     uint64_t vertices;
-    uint64_t blanks; /* vertices that can have no neighbors */
+    uint64_t blanks;   /* rows that can have no neighbors */
+    uint64_t distinct; /* among the other rows */
     sm_edges edges;
 
     unsigned number; /* of the threshold at hand, to which the rest belongs */
@@ -86,6 +87,12 @@ static inline bool sm_compares_rows(const sm_star_job *star)
 static inline uint64_t sm_owned(const sm_job *job, uint64_t count)
 {
     return (count + (unsigned)(job->ranks - 1 - job->rank)) / (unsigned)job->ranks;
+}
+
+/* The same for rank 0. Layouts use it, so that all ranks have one floor. */
+static inline uint64_t sm_most_owned(const sm_job *job, uint64_t count)
+{
+    return (count + (unsigned)job->ranks - 1) / (unsigned)job->ranks;
 }
 
 /* A stream's buffer, no larger than `bytes` can use. */

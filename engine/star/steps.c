@@ -1,6 +1,8 @@
 /* The frame around the steps of star.h. */
 #include "engine/star/star.h"
 
+#include "engine/star/lists.h"
+
 #include <inttypes.h>
 
 static sm_status check_data(sm_job *job, const sm_data *data, const sm_star_options *options)
@@ -32,7 +34,7 @@ static void assume_the_most(sm_star_job *star)
     star->rows = rows;
     star->vertices = rows;
     star->edges.count = pairs;
-    star->list_bytes = 12 * (rows + 1) + 8 * pairs;
+    star->list_bytes = sm_most_list_bytes(rows, pairs);
     star->stars = rows;
     star->links = rows + 2 * pairs;
 }

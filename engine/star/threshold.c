@@ -20,14 +20,9 @@
 #define UNRELATED_THRESHOLD 0.5 /* where the sample shows no similarity at all */
 #define GIANT_SHARE 0.9
 
-static double population(const sm_star_job *star)
-{
-    return (double)(star->vertices - star->blanks);
-}
-
 double sm_pairs_per_sampled(const sm_star_job *star, const sm_histogram *histogram)
 {
-    double all = population(star);
+    double all = (double)star->distinct;
     double sampled = (double)histogram->rows;
     return sampled < 2 ? 0 : all * (all - 1) / (sampled * (sampled - 1));
 }
@@ -35,7 +30,7 @@ double sm_pairs_per_sampled(const sm_star_job *star, const sm_histogram *histogr
 /* In pairs of the sample. A list holds only the pairs that its maker found related. */
 static double wanted_pairs(const sm_star_job *star, const sm_histogram *histogram)
 {
-    double rows = population(star);
+    double rows = (double)star->distinct;
     double edges = fmin(rows * DEGREE_PER_ROOT * sqrt(rows) / 2,
                         fmax(AFFORDABLE_EDGES, rows * AFFORDABLE_DEGREE / 2));
     double share = star->data->kind == SM_EDGES ? 1 : SHARE_OF_RELATED_PAIRS;
@@ -47,7 +42,7 @@ static double wanted_pairs(const sm_star_job *star, const sm_histogram *histogra
 static double topic_threshold(const sm_star_job *star, const sm_histogram *histogram)
 {
     double rows = (double)(star->rows - star->blanks);
-    if (rows > population(star) * DEGREE_PER_ROOT * sqrt(rows))
+    if (rows > (double)star->distinct * DEGREE_PER_ROOT * sqrt(rows))
         return 1; /* the copies alone are neighbors enough */
     const double wanted = wanted_pairs(star, histogram);
     double threshold = 0;
@@ -83,7 +78,8 @@ sm_status sm_choose_threshold(const sm_star_job *star, const sm_histogram *histo
 sm_star_spread sm_describe_spread(const sm_star_job *star, const sm_histogram *histogram)
 {
     sm_star_spread spread = {.rows = histogram->rows};
-    double degree_per_pair = 2 * sm_pairs_per_sampled(star, histogram) / fmax(population(star), 1);
+    double degree_per_pair =
+        2 * sm_pairs_per_sampled(star, histogram) / fmax((double)star->distinct, 1);
     for (size_t step = 0; step < SM_SPREAD_STEPS; step++) {
         size_t bin = sm_bin_of((double)(step + 1) / SM_SPREAD_STEPS);
         spread.pairs[step] = sm_pairs_from(histogram, bin);

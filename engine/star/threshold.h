@@ -5,7 +5,7 @@
 #include "engine/star/histogram.h"
 #include "engine/star/star.h"
 
-/* How many pairs of vertices each pair of the sample stands for. */
+/* How many pairs of distinct rows each pair of the sample stands for. */
 double sm_pairs_per_sampled(const sm_star_job *star, const sm_histogram *histogram);
 
 /* A threshold for finding topics. Fails if there are similarities above 1. */
