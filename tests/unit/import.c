@@ -6,6 +6,7 @@
 #include "tests/unit/support.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -59,9 +60,10 @@ static sample market_sample(void)
 
 static void assert_two_copies(rig *rig, const sm_rows *rows)
 {
-    static _Thread_local double values[2 * ROWS * COLUMNS];
+    const size_t bytes = sizeof(double) * 2 * ROWS * COLUMNS;
+    double *values = malloc(bytes);
     ck_assert_uint_eq(rows->count, 2 * ROWS);
-    sm_file file = sm_memory_file("values", values, sizeof values);
+    sm_file file = sm_memory_file("values", values, bytes);
     sm_rows dense = {.columns = COLUMNS, .dtype = SM_FLOAT64};
     sm_part part;
     sm_place_dense(&dense, &part, (sm_array){&file, 0});
@@ -69,6 +71,7 @@ static void assert_two_copies(rig *rig, const sm_rows *rows)
     size_t wrong = 0;
     for (size_t index = 0; index < 2 * ROWS * COLUMNS; index++)
         wrong += values[index] != value_at(index % (ROWS * COLUMNS));
+    free(values);
     ck_assert_uint_eq(wrong, 0);
 }
 
