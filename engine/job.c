@@ -176,6 +176,12 @@ void sm_reduce(sm_job *job, int64_t *values, size_t count, sm_reduction reductio
     count_message(job, count * sizeof *values, start);
 }
 
+/* Doubles that are not negative order as their bits do. */
+void sm_reduce_magnitudes(sm_job *job, double *values, size_t count, sm_reduction min_or_max)
+{
+    sm_reduce(job, (void *)values, count, min_or_max);
+}
+
 void sm_broadcast(sm_job *job, void *data, size_t bytes, int root)
 {
     double start = sm_seconds();

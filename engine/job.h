@@ -52,6 +52,7 @@ sm_status sm_progress(sm_job *job, unsigned thread, uint64_t rows);
 
 /* The group's operations, timed and counted for the current pass. */
 void sm_reduce(sm_job *job, int64_t *values, size_t count, sm_reduction reduction);
+void sm_reduce_magnitudes(sm_job *job, double *values, size_t count, sm_reduction min_or_max);
 void sm_broadcast(sm_job *job, void *data, size_t bytes, int root);
 size_t sm_exchange(sm_job *job, const void *out, size_t out_bytes, int to, void *in,
                    size_t in_capacity, int from);

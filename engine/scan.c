@@ -161,10 +161,23 @@ sm_status sm_scan_row(sm_scan *scan, uint64_t number, sm_row *row)
     return SM_OK;
 }
 
+void sm_densify(const sm_kernel *kernel, sm_row row, sm_dtype dtype, uint32_t columns,
+                double *vector)
+{
+    if (!row.indices) {
+        kernel->to_doubles(row.values, dtype, columns, vector);
+        return;
+    }
+    memset(vector, 0, columns * sizeof *vector);
+    for (uint32_t entry = 0; entry < row.length; entry++)
+        kernel->to_doubles((const char *)row.values + entry * sm_dtype_bytes(dtype), dtype, 1,
+                           &vector[row.indices[entry]]);
+}
+
 static sm_status fail_value(sm_job *job, const sm_data *data, uint64_t row, uint32_t column,
                             double value)
 {
-    const char *name = data->name ? data->name : "input";
+    const char *name = sm_data_name(data);
     const char *cause = isnan(value)   ? "is NaN"
                         : isinf(value) ? "is infinite"
                                        : "is above 1e140 in magnitude";

@@ -60,6 +60,15 @@ static inline sm_row sm_batch_row(const sm_rows *rows, const sm_batch *batch, si
                     (uint32_t)(batch->starts[index + 1] - batch->starts[index])};
 }
 
+/* Writes a row out as a double for each column. */
+void sm_densify(const struct sm_kernel *kernel, sm_row row, sm_dtype dtype, uint32_t columns,
+                double *vector);
+
+static inline const char *sm_data_name(const sm_data *data)
+{
+    return data->name ? data->name : "input";
+}
+
 /* Fails, with its place, on the first value that is not finite or above SM_LARGEST_VALUE in
  * magnitude, other than a missing cell, and on sparse indices out of order or range. */
 sm_status sm_check_batch(sm_job *job, const sm_data *data, const sm_batch *batch);

@@ -124,6 +124,20 @@ ENTRY void rescale(double *row, const double *shifts, const double *factors, uin
             shifts ? (row[first] - shifts[first]) * factors[first] : row[first] * factors[0];
 }
 
+ENTRY double pull(double *center, const void *row, bool wide, double keep, double take,
+                  uint32_t columns)
+{
+    doubles steps = {0};
+    for (uint32_t first = 0; first < columns; first += WIDE_LANES) {
+        uint32_t count = present(columns, first, WIDE_LANES);
+        doubles before = load_doubles(center, true, first, count);
+        doubles after = keep * before + take * load_doubles(row, wide, first, count);
+        steps += (after - before) * (after - before);
+        store_doubles(center + first, after, count);
+    }
+    return folded(steps);
+}
+
 INLINE void sparse_block(const double *values, const uint32_t *indices, uint32_t length,
                          const sm_column_table *centers, size_t first, int vectors, double *squares)
 {

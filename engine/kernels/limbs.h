@@ -167,9 +167,6 @@ ENTRY void divide(const sm_grid *grid, const sm_limb *sums, double divisor, doub
         doubles product = quotient * divisor;
         doubles remainder = (high - product) - product_error(quotient, divisor, product) + low;
         quotient += remainder / divisor;
-        if (first + WIDE_LANES <= grid->columns)
-            store(quotients + first, (ints)quotient);
-        else
-            memcpy(quotients + first, &quotient, (grid->columns - first) * sizeof *quotients);
+        store_doubles(quotients + first, quotient, present(grid->columns, first, WIDE_LANES));
     }
 }

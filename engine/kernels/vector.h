@@ -113,6 +113,14 @@ INLINE doubles load_doubles(const void *row, bool wide, size_t first, uint32_t c
     return widen((floats)load_some((const float *)row + first, count));
 }
 
+INLINE void store_doubles(double *to, doubles values, uint32_t count)
+{
+    if (count == WIDE_LANES)
+        store(to, (ints)values);
+    else
+        memcpy(to, &values, count * sizeof *to);
+}
+
 #if LANES == 16
 #define ZIP_ORDER(n)                                                                               \
     n, n + 16, n + 1, n + 17, n + 2, n + 18, n + 3, n + 19, n + 4, n + 20, n + 5, n + 21, n + 6,   \

@@ -1,0 +1,256 @@
+#include "engine/kmeans/centers.h"
+
+enum {
+    /* Below these sizes, rounding a row to bytes costs more than it saves. */
+    LEAST_BYTE_COLUMNS = 24,
+    LEAST_BYTE_VALUES = 4096,
+    FRAME_SAMPLE = 32,
+    TABLE_GRAIN = 256
+};
+
+static void take_filter(sm_plan *plan, sm_centers *centers, sm_precision precision,
+                        uint32_t capacity)
+{
+    size_t words = sm_probe_words(precision, centers->columns);
+    sm_filter *filter = &centers->filters[precision];
+    filter->used = true;
+    filter->words = sm_take(plan, "rounded centers", capacity, words * sizeof(uint32_t));
+    filter->listed = filter->probes = sm_take(plan, "rounded centers", capacity, sizeof(sm_probe));
+}
+
+void sm_take_centers(sm_plan *plan, sm_centers *centers, const sm_source *source, uint32_t capacity)
+{
+    uint32_t columns = sm_columns(source);
+    *centers = (sm_centers){.source = source, .kernel = plan->job->kernel, .columns = columns};
+    centers->frame = (sm_frame){.columns = columns, .wide = sm_wide(source), .scale = 1};
+    if (sm_sparse(source)) {
+        size_t stride = sm_round_up(capacity, SM_SUM_COLUMNS);
+        centers->table.values =
+            sm_take(plan, "centers by column", columns, stride * sizeof(double));
+        centers->table.factors = sm_take(plan, "centers by column", stride, sizeof(double));
+        centers->table.squares = sm_take(plan, "centers by column", stride, sizeof(double));
+        return;
+    }
+    centers->origin = sm_take(plan, "rounded centers", columns, sizeof(double));
+    centers->narrow_origin = sm_take(plan, "rounded centers", columns, sizeof(float));
+    uint64_t values = (uint64_t)capacity * columns;
+    bool bytes = columns >= LEAST_BYTE_COLUMNS && columns <= SM_MOST_BYTE_COLUMNS &&
+                 values >= LEAST_BYTE_VALUES;
+    if (bytes)
+        take_filter(plan, centers, SM_BYTES, capacity);
+    if (!bytes || plan->room / 2 / sizeof(float) > values + (uint64_t)SM_TILE_ROWS * columns)
+        take_filter(plan, centers, SM_FLOATS, capacity);
+}
+
+static void average(const sm_centers *centers, const uint32_t *sample, size_t count)
+{
+    memset(centers->origin, 0, centers->columns * sizeof *centers->origin);
+    for (size_t index = 0; index < count; index++)
+        centers->kernel->pull(centers->origin, sm_center(centers, sample[index]), true, 1,
+                              1 / (double)count, centers->columns);
+}
+
+/* Sorts the sample by distance from the origin. */
+static void sort_sample(const sm_centers *centers, uint32_t *sample, double *squares, size_t count)
+{
+    for (size_t index = 0; index < count; index++) {
+        uint32_t center = sample[index];
+        double square = centers->kernel->squared_distance(
+            centers->origin, true, sm_center(centers, center), centers->columns);
+        size_t place = index;
+        for (; place > 0 && squares[place - 1] > square; place--) {
+            squares[place] = squares[place - 1];
+            sample[place] = sample[place - 1];
+        }
+        squares[place] = square;
+        sample[place] = center;
+    }
+}
+
+/* The filter's errors grow with the distance from the origin, so that goes to the middle of the
+ * centers, outliers aside. Only speed depends on the choice. */
+static void fit_frame(sm_centers *centers)
+{
+    uint32_t sample[FRAME_SAMPLE];
+    double squares[FRAME_SAMPLE] = {0};
+    size_t count = sm_min(centers->count, FRAME_SAMPLE);
+    for (size_t index = 0; index < count; index++)
+        sample[index] = (uint32_t)(index * centers->count / count);
+    for (size_t before = 0; count != before;) {
+        before = count;
+        average(centers, sample, count);
+        sort_sample(centers, sample, squares, count);
+        while (squares[count - 1] > 16 * squares[before / 2])
+            count--;
+    }
+    /* A larger scale would tell apart distances that underflow to a tie in double. */
+    int limit = centers->frame.wide ? 400 : 120;
+    int exponent = squares[count / 2] > 0 ? -ilogb(squares[count / 2]) / 2 : 0;
+    centers->frame.scale = ldexp(1, exponent < -limit  ? -limit
+                                    : exponent > limit ? limit
+                                                       : exponent);
+    centers->frame.origin = centers->origin;
+    if (centers->frame.wide)
+        return;
+    centers->frame.origin = centers->narrow_origin;
+    for (uint32_t column = 0; column < centers->columns; column++) {
+        double origin = centers->origin[column];
+        centers->narrow_origin[column] = fabs(origin) < 0x1p127 ? (float)origin : 0;
+        centers->origin[column] = centers->narrow_origin[column];
+    }
+}
+
+static void encode(const sm_centers *centers, uint32_t center)
+{
+    sm_frame frame = {centers->columns, true, centers->origin, centers->frame.scale};
+    for (sm_precision precision = SM_BYTES; precision <= SM_FLOATS; precision++) {
+        const sm_filter *filter = &centers->filters[precision];
+        if (!filter->used)
+            continue;
+        sm_probe *probe = &filter->probes[center];
+        probe->id = center;
+        centers->kernel->encode(&frame, precision, sm_center(centers, center),
+                                filter->words + center * sm_probe_words(precision, frame.columns),
+                                probe);
+        float deflation = sm_deflation(sm_filter_rounding(precision, frame.columns));
+        probe->gain *= -2;
+        probe->bias = probe->error == INFINITY ? SM_FAR_SCORE : probe->square * (1 - deflation);
+    }
+}
+
+static void widen_spreads(sm_centers *centers, uint32_t center)
+{
+    for (sm_filter *filter = centers->filters; filter < centers->filters + 2; filter++) {
+        if (!filter->used || filter->probes[center].error == INFINITY)
+            continue;
+        sm_spread *spread = &filter->spread;
+        float error = filter->probes[center].error;
+        float length = sqrtf(filter->probes[center].square) * (1 - spread->rounding) - error;
+        spread->largest_error = fmaxf(spread->largest_error, error);
+        if (error > 0x1p-49F) /* the kernel allows for that much anyway */
+            spread->relative_error =
+                fmaxf(spread->relative_error, length > 0 ? error / length : INFINITY);
+    }
+}
+
+static void measure_spreads(sm_centers *centers)
+{
+    for (sm_precision precision = SM_BYTES; precision <= SM_FLOATS; precision++) {
+        float rounding = sm_filter_rounding(precision, centers->columns);
+        float least = rounding < 1.0F / 32 ? 0 : INFINITY; /* where the proof ends */
+        centers->filters[precision].spread = (sm_spread){rounding, least, least};
+    }
+    for (uint32_t center = 0; center < centers->count; center++)
+        widen_spreads(centers, center);
+}
+
+/* In column order, so that a row equal to the center is at distance 0 exactly. */
+static void measure_square(const sm_centers *centers, uint32_t center)
+{
+    const double *values = sm_center(centers, center);
+    double square = 0;
+    for (uint32_t column = 0; column < centers->columns; column++)
+        square += values[column] * values[column];
+    centers->table.squares[center] = square;
+}
+
+static void tabulate(const sm_centers *centers, sm_range columns)
+{
+    const sm_column_table *table = &centers->table;
+    for (size_t first = 0; first < table->stride; first += SM_SUM_COLUMNS)
+        for (size_t column = columns.first; column < columns.end; column++)
+            for (size_t center = first; center < first + SM_SUM_COLUMNS; center++)
+                table->values[column * table->stride + center] =
+                    center < centers->count ? sm_center(centers, center)[column] : 0;
+}
+
+typedef struct following {
+    const sm_centers *centers;
+    const float *drifts;
+    sm_claims center_claims;
+    sm_claims column_claims;
+} following;
+
+static sm_status follow(void *state, unsigned thread)
+{
+    (void)thread;
+    following *work = state;
+    const sm_centers *centers = work->centers;
+    for (sm_range claimed; sm_claim(&work->center_claims, &claimed);)
+        for (uint32_t center = (uint32_t)claimed.first; center < claimed.end; center++)
+            if (!work->drifts || work->drifts[center] != 0)
+                (sm_sparse(centers->source) ? measure_square : encode)(centers, center);
+    for (sm_range claimed; sm_sparse(centers->source) && sm_claim(&work->column_claims, &claimed);)
+        for (; claimed.first < claimed.end; claimed.first += TABLE_GRAIN)
+            tabulate(centers,
+                     (sm_range){claimed.first, sm_min(claimed.first + TABLE_GRAIN, claimed.end)});
+    return SM_OK;
+}
+
+sm_status sm_centers_follow(sm_centers *centers, const float *drifts)
+{
+    sm_job *job = centers->source->job;
+    following work = {.centers = centers, .drifts = drifts};
+    sm_claims_start(&work.center_claims, (sm_range){0, centers->count}, 1, sm_threads(job));
+    sm_claims_start(&work.column_claims, (sm_range){0, centers->columns}, TABLE_GRAIN,
+                    sm_threads(job));
+    SM_TRY(sm_parallel(job, follow, &work));
+    measure_spreads(centers);
+    return SM_OK;
+}
+
+sm_status sm_centers_set(sm_centers *centers, double *values, uint32_t count)
+{
+    centers->values = values;
+    centers->count = count;
+    if (!sm_sparse(centers->source)) {
+        fit_frame(centers);
+        return sm_centers_follow(centers, NULL);
+    }
+    centers->table.stride = sm_round_up(count, SM_SUM_COLUMNS);
+    for (size_t center = 0; center < centers->table.stride; center++) {
+        centers->table.factors[center] = 1;
+        centers->table.squares[center] = 0;
+    }
+    return sm_centers_follow(centers, NULL);
+}
+
+void sm_centers_follow_one(sm_centers *centers, uint32_t center)
+{
+    encode(centers, center);
+    widen_spreads(centers, center);
+}
+
+void sm_centers_copy(sm_centers *copy, const sm_centers *centers, double *values)
+{
+    copy->count = centers->count;
+    if (sm_sparse(centers->source)) {
+        size_t line_bytes = (copy->table.stride = centers->table.stride) * sizeof(double);
+        memcpy(copy->table.values, centers->table.values, centers->columns * line_bytes);
+        memcpy(copy->table.factors, centers->table.factors, line_bytes);
+        memcpy(copy->table.squares, centers->table.squares, line_bytes);
+        return;
+    }
+    copy->values =
+        memcpy(values, centers->values, (size_t)centers->count * centers->columns * sizeof *values);
+    fit_frame(copy);
+    for (uint32_t center = 0; center < copy->count; center++)
+        encode(copy, center);
+    measure_spreads(copy);
+}
+
+double sm_exact_square(const sm_centers *centers, const sm_points *points, size_t index,
+                       uint32_t center)
+{
+    sm_row row = sm_point(points, index);
+    if (!points->batch.starts)
+        return centers->kernel->squared_distance(row.values, points->wide,
+                                                 sm_center(centers, center), row.length);
+    const double *values = row.values;
+    const double *own = sm_center(centers, center);
+    double sum = 0;
+    for (uint32_t entry = 0; entry < row.length; entry++)
+        sum += values[entry] * (values[entry] - 2 * own[row.indices[entry]]);
+    sum += centers->table.squares[center];
+    return sum < 0 ? 0 : sum;
+}

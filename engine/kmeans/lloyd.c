@@ -1,0 +1,279 @@
+#include "engine/kmeans/lloyd.h"
+
+#include "engine/kmeans/owners.h"
+
+/* An online center enters a scan with this part of the weight that it had in the one before. With
+ * none, the first rows would drag it away; with all, it would move half as fast as Lloyd's. */
+#define PRIOR_SHARE 0.25
+
+enum {
+    ROWS_PER_CENTER = 4, /* in a batch, so that the rows of a tile try about the same centers */
+    MOST_SORTED_ROWS = 2048
+};
+
+static void lay_out(sm_plan *plan, void *state)
+{
+    sm_lloyd *lloyd = state;
+    const sm_source *source = lloyd->source;
+    uint32_t k = lloyd->model->options.k;
+    size_t sorted_rows =
+        lloyd->bounded ? sm_min((uint64_t)ROWS_PER_CENTER * k, MOST_SORTED_ROWS) : 0;
+    size_t room = sm_take_sweep(plan, &lloyd->sweep, source, sorted_rows);
+    size_t batch_rows = lloyd->sweep.most_rows;
+    size_t resident_rows = room / (sizeof(int32_t) + (lloyd->bounded ? sizeof(sm_row_bounds) : 0));
+    lloyd->sweep.fixed_shares = lloyd->online;
+    sm_take_centers(plan, &lloyd->centers, source, k);
+    sm_take_sums(plan, &lloyd->sums, source, &lloyd->model->extent, k);
+    sm_take_ledger(plan, &lloyd->labels, &lloyd->sweep, sizeof(int32_t), resident_rows);
+    if (lloyd->bounded) {
+        sm_take_ledger(plan, &lloyd->bounds, &lloyd->sweep, sizeof(sm_row_bounds), resident_rows);
+        sm_take_ladder(plan, &lloyd->ladder, &lloyd->centers, k, batch_rows);
+    }
+    sm_take_leaders(plan, &lloyd->leaders, k);
+    sm_take_tally(plan, &lloyd->tally, lloyd->model, &lloyd->centers, batch_rows);
+    lloyd->drifts = sm_take(plan, "centers", k, sizeof *lloyd->drifts);
+    lloyd->priors = sm_take(plan, "centers", k, sizeof *lloyd->priors);
+    lloyd->members = sm_take(plan, "cluster sizes", k, sizeof *lloyd->members);
+    lloyd->loads = sm_take(plan, "partition", 2 * (size_t)plan->job->ranks, sizeof(int64_t));
+    lloyd->next_shares = sm_take(plan, "partition", 3 * (size_t)plan->job->ranks, sizeof(double));
+    lloyd->workers = sm_take(plan, "threads", plan->threads, sizeof *lloyd->workers);
+    for (unsigned thread = 0; thread < plan->threads; thread++) {
+        sm_lloyd_worker *own = SM_SLOT(lloyd->workers, thread);
+        sm_take_search(plan, &own->search, &lloyd->centers, k);
+        own->search.wants_lower = lloyd->bounded || lloyd->online;
+        own->labels = sm_take(plan, "row state", batch_rows, sizeof *own->labels);
+        own->center = sm_take(plan, "centers", sm_columns(source), sizeof *own->center);
+        if (lloyd->online)
+            sm_take_online_task(plan, &own->task, source, k);
+    }
+}
+
+static sm_status label_within_bounds(const sm_lloyd *lloyd, unsigned thread,
+                                     const sm_points *points, const int32_t *before)
+{
+    sm_lloyd_worker *own = &lloyd->workers[thread];
+    sm_row_bounds *bounds = NULL;
+    SM_TRY(sm_ledger_lend(&lloyd->bounds, thread, sm_rows_of(points), lloyd->blank, &bounds));
+    memcpy(own->labels, before, points->batch.count * sizeof *before);
+    if (lloyd->blank)
+        sm_label_and_bound(&own->search, &lloyd->centers, points, own->labels, bounds);
+    else
+        sm_relabel(&lloyd->ladder, thread, &own->search, points, own->labels, bounds);
+    return sm_ledger_save(&lloyd->bounds, thread, sm_rows_of(points));
+}
+
+/* Only the rows that change cluster touch the sums. */
+static sm_status assign_points(void *state, unsigned thread, const sm_points *points)
+{
+    const sm_lloyd *lloyd = state;
+    sm_lloyd_worker *own = &lloyd->workers[thread];
+    size_t count = points->batch.count;
+    int32_t *labels = NULL;
+    SM_TRY(sm_ledger_lend(&lloyd->labels, thread, sm_rows_of(points), lloyd->blank, &labels));
+    if (lloyd->blank)
+        memset(labels, 0xff, count * sizeof *labels);
+    if (lloyd->online)
+        sm_label_online(&own->task, &own->search, points, own->labels);
+    else if (lloyd->bounded)
+        SM_TRY(label_within_bounds(lloyd, thread, points, labels));
+    else
+        sm_label_points(&own->search, &lloyd->centers, points, own->labels);
+
+    int64_t moved = 0;
+    for (size_t point = 0; point < count; point++) {
+        if (own->labels[point] == labels[point])
+            continue;
+        sm_sums_move(&lloyd->sums, thread, points, point, labels[point], own->labels[point]);
+        labels[point] = own->labels[point];
+        moved++;
+    }
+    own->moved += moved;
+    return moved || lloyd->blank ? sm_ledger_save(&lloyd->labels, thread, sm_rows_of(points))
+                                 : SM_OK;
+}
+
+static sm_status start_task(void *state, unsigned thread)
+{
+    const sm_lloyd *lloyd = state;
+    const sm_job *job = lloyd->source->job;
+    sm_online_start(&lloyd->workers[thread].task, &lloyd->centers, lloyd->priors,
+                    1.0 / sm_threads(job) / job->ranks);
+    return SM_OK;
+}
+
+/* The paper's balancer: the rows follow each rank's speed, and their labels follow them. */
+static sm_status rebalance(sm_job *job, const sm_lloyd *lloyd, double seconds)
+{
+    size_t ranks = (size_t)job->ranks;
+    sm_partition *partition = &lloyd->source->partition;
+    memset(lloyd->loads, 0, 2 * ranks * sizeof *lloyd->loads);
+    lloyd->loads[job->rank] = (int64_t)sm_owned_rows(partition, job->rank, NULL);
+    lloyd->loads[ranks + (size_t)job->rank] = (int64_t)(seconds * 1e9);
+    sm_reduce(job, lloyd->loads, 2 * ranks, SM_SUM);
+    sm_partition next = *partition;
+    next.shares = lloyd->next_shares;
+    if (!sm_partition_balance(&next, lloyd->loads, lloyd->loads + ranks, next.shares + ranks))
+        return SM_OK;
+    SM_TRY(sm_ledger_move(&lloyd->labels, &next));
+    if (lloyd->bounded)
+        SM_TRY(sm_ledger_move(&lloyd->bounds, &next));
+    memcpy(partition->shares, next.shares, ranks * sizeof *next.shares);
+    return SM_OK;
+}
+
+static sm_status assign_rows(sm_job *job, sm_lloyd *lloyd, int64_t *moved)
+{
+    double start = sm_seconds();
+    for (unsigned thread = 0; thread < sm_threads(job); thread++)
+        lloyd->workers[thread].moved = 0;
+    if (lloyd->online)
+        SM_TRY(sm_parallel(job, start_task, lloyd));
+    SM_TRY(sm_run_sweep(&lloyd->sweep, assign_points, lloyd));
+    lloyd->blank = false;
+    if (job->ranks > 1 && !job->settings.fixed_partition)
+        SM_TRY(rebalance(job, lloyd, sm_seconds() - start));
+    *moved = 0;
+    for (unsigned thread = 0; thread < sm_threads(job); thread++)
+        *moved += lloyd->workers[thread].moved;
+    sm_reduce(job, moved, 1, SM_SUM);
+    job->pass.moved = (uint64_t)*moved;
+    return sm_sums_total(&lloyd->sums);
+}
+
+/* Averaging the online tasks' centers by their counts comes to the mean of the prior and the rows,
+ * so the exact sums serve both algorithms. */
+static void update_center(const sm_lloyd *lloyd, uint32_t cluster, double *next)
+{
+    const sm_centers *centers = &lloyd->centers;
+    double *center = sm_center(centers, cluster);
+    size_t bytes = centers->columns * sizeof *center;
+    bool refilled = lloyd->drifts[cluster] != 0;
+    double weight = sm_sums_weight(&lloyd->sums, cluster);
+    double prior = lloyd->online && !refilled ? lloyd->priors[cluster] : 0;
+    lloyd->priors[cluster] = weight * PRIOR_SHARE;
+    sm_sums_divide(&lloyd->sums, cluster, prior + weight, next);
+    if (prior > 0)
+        centers->kernel->pull(next, center, true, 1, prior / (prior + weight), centers->columns);
+    /* Rows that cancel out have no direction, so their center stays. */
+    if (lloyd->source->cosine && !sm_normalize(centers->kernel, next, centers->columns))
+        memcpy(next, center, bytes);
+    if (!refilled && memcmp(next, center, bytes) == 0)
+        return;
+    lloyd->drifts[cluster] = sm_at_most(
+        centers, centers->kernel->squared_distance(next, true, center, centers->columns));
+    memcpy(center, next, bytes);
+}
+
+typedef struct updating {
+    const sm_lloyd *lloyd;
+    sm_claims claims;
+} updating;
+
+static sm_status update_some(void *state, unsigned thread)
+{
+    updating *work = state;
+    const sm_lloyd *lloyd = work->lloyd;
+    for (sm_range claimed; sm_claim(&work->claims, &claimed);)
+        for (uint32_t cluster = (uint32_t)claimed.first; cluster < claimed.end; cluster++)
+            if (sm_sums_members(&lloyd->sums, cluster) > 0 &&
+                (lloyd->online || sm_sums_changed(&lloyd->sums, cluster)))
+                update_center(lloyd, cluster, lloyd->workers[thread].center);
+    return SM_OK;
+}
+
+static sm_status update_centers(sm_job *job, sm_lloyd *lloyd, bool refill)
+{
+    memset(lloyd->drifts, 0, lloyd->centers.count * sizeof *lloyd->drifts);
+    if (refill)
+        SM_TRY(sm_refill_clusters(lloyd));
+    updating work = {.lloyd = lloyd};
+    sm_claims_start(&work.claims, (sm_range){0, lloyd->centers.count}, 1, sm_threads(job));
+    SM_TRY(sm_parallel(job, update_some, &work));
+    sm_sums_resume(&lloyd->sums, true);
+    SM_TRY(sm_centers_follow(&lloyd->centers, lloyd->drifts));
+    if (lloyd->bounded)
+        sm_build_ladder(&lloyd->ladder, &lloyd->centers, lloyd->drifts, &lloyd->leaders);
+    return SM_OK;
+}
+
+static bool has_empty_cluster(const sm_lloyd *lloyd)
+{
+    for (uint32_t cluster = 0; cluster < lloyd->centers.count; cluster++)
+        if (sm_sums_members(&lloyd->sums, cluster) == 0)
+            return true;
+    return false;
+}
+
+static sm_status iterate(sm_job *job, sm_lloyd *lloyd)
+{
+    const sm_kmeans_options *options = &lloyd->model->options;
+    sm_kmeans_result *result = &lloyd->model->result;
+    double tolerated = options->tolerance * (double)lloyd->source->data->rows.count;
+    for (result->iterations = 0;; result->iterations++) {
+        int64_t moved = 0;
+        sm_begin_sweep_pass(lloyd->source, "iteration", lloyd->passes++);
+        SM_TRY(assign_rows(job, lloyd, &moved));
+        bool refill = has_empty_cluster(lloyd);
+        result->converged = result->iterations > 0 && (double)moved <= tolerated && !refill;
+        bool last = result->converged || result->iterations == options->max_iterations;
+        if (!last)
+            SM_TRY(update_centers(job, lloyd, refill));
+        sm_pass_end(job);
+        if (last)
+            return SM_OK;
+    }
+}
+
+static sm_status tally_points(void *state, unsigned thread, const sm_points *points)
+{
+    const sm_lloyd *lloyd = state;
+    sm_lloyd_worker *own = &lloyd->workers[thread];
+    int32_t *labels = own->labels;
+    if (lloyd->online) /* its labels are those of the tasks' centers */
+        sm_label_points(&own->search, &lloyd->centers, points, labels);
+    else
+        SM_TRY(sm_ledger_lend(&lloyd->labels, thread, sm_rows_of(points), false, &labels));
+    return sm_tally_points(&lloyd->tally, thread, points, labels);
+}
+
+static sm_status run(sm_job *job, void *state)
+{
+    sm_lloyd *lloyd = state;
+    const sm_model *model = lloyd->model;
+    lloyd->blank = true;
+    for (uint32_t cluster = 0; cluster < model->options.k; cluster++)
+        lloyd->priors[cluster] = model->extent.largest_weight * sm_threads(job) * job->ranks;
+    sm_sums_clear(&lloyd->sums);
+    SM_TRY(sm_centers_set(&lloyd->centers, model->centers, model->options.k));
+    SM_TRY(sm_ledger_open(&lloyd->labels));
+    if (lloyd->bounded)
+        SM_TRY(sm_ledger_open(&lloyd->bounds));
+    SM_TRY(iterate(job, lloyd));
+    if (lloyd->measures) {
+        sm_begin_sweep_pass(lloyd->source, "distances", lloyd->tallies++);
+        SM_TRY(sm_tally_begin(&lloyd->tally, lloyd->writes));
+        SM_TRY(sm_run_sweep(&lloyd->sweep, tally_points, lloyd));
+        SM_TRY(sm_tally_end(&lloyd->tally));
+        sm_pass_end(job);
+    }
+    SM_TRY(sm_ledger_close(&lloyd->bounds));
+    return sm_ledger_close(&lloyd->labels);
+}
+
+sm_phase sm_lloyd_phase(sm_lloyd *lloyd, sm_model *model, sm_source *source, bool writes)
+{
+    bool online = model->options.algorithm == SM_ONLINE;
+    *lloyd = (sm_lloyd){.model = model,
+                        .source = source,
+                        .writes = writes,
+                        .measures = writes || model->options.restarts > 1,
+                        .online = online,
+                        .bounded = !online && sm_bounds_pay(source, model->options.k)};
+    /* Online's result depends on its tasks, so it gets all that were asked for. */
+    return (sm_phase){.name = "iterations",
+                      .lay_out = lay_out,
+                      .run = run,
+                      .state = lloyd,
+                      .threads =
+                          online ? SM_ALL_THREADS : sm_useful_threads(source, model->options.k)};
+}

@@ -1,0 +1,50 @@
+/* The iterations, from the model's centers to its result: Lloyd's, or the paper's online ones. */
+#ifndef SM_ENGINE_KMEANS_LLOYD_H
+#define SM_ENGINE_KMEANS_LLOYD_H
+
+#include "engine/kmeans/bounds.h"
+#include "engine/kmeans/ledger.h"
+#include "engine/kmeans/online.h"
+#include "engine/kmeans/tally.h"
+
+typedef struct sm_lloyd_worker {
+    sm_search search;
+    sm_online_task task;
+    int32_t *labels; /* of a batch */
+    double *center;
+    int64_t moved;
+} sm_lloyd_worker;
+
+typedef struct sm_lloyd {
+    sm_model *model;
+    sm_source *source; /* balancing changes its shares */
+    bool writes;       /* its last labels are the job's */
+    bool measures;     /* the inertia is needed */
+    bool online;
+    bool bounded;
+    unsigned passes; /* this and the next count in all restarts */
+    unsigned tallies;
+    bool blank; /* no row has a label yet */
+
+    sm_sweep sweep;
+    sm_centers centers;
+    sm_sums sums;
+    sm_ledger labels;
+    sm_ledger bounds;
+    sm_ladder ladder;
+    sm_leaders leaders;
+    sm_tally tally;
+    sm_lloyd_worker *workers;
+    float *drifts;    /* by center, in the last update */
+    double *priors;   /* online: the weight with which a center enters a scan */
+    int64_t *members; /* while empty clusters are refilled */
+    int64_t *loads;   /* each rank's rows, then each one's nanoseconds */
+    double *next_shares;
+} sm_lloyd;
+
+sm_phase sm_lloyd_phase(sm_lloyd *lloyd, sm_model *model, sm_source *source, bool writes);
+
+/* Gives each empty cluster a row, in the labels and in the sums, which must have been totalled. */
+sm_status sm_refill_clusters(sm_lloyd *lloyd);
+
+#endif

@@ -1,0 +1,168 @@
+#include "engine/kmeans/moments.h"
+
+#include "engine/kmeans/survey.h"
+
+#include <math.h>
+
+#define DOMINANT_VARIANCE 0.9
+/* Deviations are scaled to at most 1, and their squares summed to this precision. */
+#define FINEST_SQUARE 0x1p-170
+
+enum {
+    SHOWN_NAME_BYTES = 200
+};
+
+static size_t term_length(const sm_source *source)
+{
+    return sm_sparse(source) ? source->data->rows.longest_row : sm_columns(source);
+}
+
+static void lay_out(sm_plan *plan, void *state)
+{
+    sm_moments *moments = state;
+    const sm_source *source = &moments->model->source;
+    moments->extent = moments->model->extent;
+    if (moments->squaring) {
+        size_t length = sm_extent_length(sm_columns(source));
+        moments->extent.largest = sm_take(plan, "column ranges", length, sizeof(double));
+        moments->extent.finest = sm_take(plan, "column ranges", length, sizeof(double));
+        moments->extent.limbs = sm_count_uniform_limbs(source, &moments->extent, 1, FINEST_SQUARE);
+        moments->terms = sm_take(plan, "converted rows", term_length(source),
+                                 plan->threads * sizeof *moments->terms);
+        sm_take_window(plan, 0, &moments->window, SHOWN_NAME_BYTES);
+    }
+    sm_take_sweep(plan, &moments->sweep, source, 0);
+    sm_take_sums(plan, &moments->sums, source, &moments->extent, 1);
+}
+
+static double scaled_square(const sm_model *model, uint32_t column, double value)
+{
+    double deviation = (value - model->means[column]) * model->factors[column];
+    return deviation * deviation;
+}
+
+/* A sparse row's entry stands in place of a zero, which add_zeros counts for every row. */
+static void add_squares(const sm_moments *moments, unsigned thread, const sm_points *points,
+                        size_t point)
+{
+    const sm_model *model = moments->model;
+    double *terms = moments->terms + thread * term_length(&model->source);
+    double weight = sm_weight(points, point);
+    sm_row row = sm_point(points, point);
+    model->source.job->kernel->to_doubles(row.values, points->wide ? SM_FLOAT64 : SM_FLOAT32,
+                                          row.length, terms);
+    row.values = terms;
+    for (uint32_t entry = 0; entry < row.length; entry++)
+        terms[entry] = scaled_square(model, row.indices ? row.indices[entry] : entry, terms[entry]);
+    sm_sums_add(&moments->sums, thread, 0, row, true, weight);
+    if (!row.indices)
+        return;
+    for (uint32_t entry = 0; entry < row.length; entry++)
+        terms[entry] = -scaled_square(model, row.indices[entry], 0);
+    sm_sums_add(&moments->sums, thread, 0, row, true, weight);
+}
+
+static void add_zeros(const sm_moments *moments)
+{
+    const sm_model *model = moments->model;
+    uint32_t columns = sm_columns(&model->source);
+    for (uint32_t column = 0; column < columns; column++)
+        model->deviations[column] = scaled_square(model, column, 0);
+    sm_sums_add(&moments->sums, 0, 0, (sm_row){model->deviations, NULL, columns}, true,
+                model->total_weight);
+}
+
+static sm_status visit(void *state, unsigned thread, const sm_points *points)
+{
+    const sm_moments *moments = state;
+    for (size_t point = 0; point < points->batch.count; point++) {
+        double weight = sm_weight(points, point);
+        if (weight > 0 && moments->squaring)
+            add_squares(moments, thread, points, point);
+        else if (weight > 0)
+            sm_sums_add(&moments->sums, thread, 0, sm_point(points, point), points->wide, weight);
+    }
+    return SM_OK;
+}
+
+static sm_status read_name(sm_moments *moments, uint32_t column, char name[SHOWN_NAME_BYTES])
+{
+    const sm_strings *names = &moments->model->source.data->names;
+    uint64_t bounds[2];
+    if (!names->starts.file)
+        return SM_OK;
+    SM_TRY(sm_window_copy(&moments->window, names->starts, column * sizeof *bounds, bounds,
+                          sizeof bounds));
+    if (bounds[1] - bounds[0] >= SHOWN_NAME_BYTES)
+        return SM_OK;
+    return sm_window_copy(&moments->window, names->bytes, bounds[0], name, bounds[1] - bounds[0]);
+}
+
+static sm_status note_dominant_column(sm_job *job, sm_moments *moments)
+{
+    const double *deviations = moments->model->deviations;
+    uint32_t columns = sm_columns(&moments->model->source);
+    uint32_t widest = 0;
+    for (uint32_t column = 0; column < columns; column++)
+        widest = deviations[column] > deviations[widest] ? column : widest;
+    double share = deviations[widest] * deviations[widest] /
+                   job->kernel->dot(deviations, deviations, true, columns);
+    if (!(share > DOMINANT_VARIANCE))
+        return SM_OK;
+    char name[SHOWN_NAME_BYTES] = "";
+    SM_TRY(read_name(moments, widest, name));
+    sm_note(
+        job,
+        "column %u%s%s%s holds %.0f%% of the variance, so it decides the clusters almost alone; "
+        "--standardize gives all columns the same say",
+        widest, *name ? " (" : "", name, *name ? ")" : "", floor(100 * share));
+    return SM_OK;
+}
+
+static void prepare_squares(const sm_moments *moments)
+{
+    const sm_model *model = moments->model;
+    uint32_t columns = sm_columns(&model->source);
+    for (size_t column = 0; column < sm_extent_length(columns); column++) {
+        moments->extent.largest[column] = 1;
+        moments->extent.finest[column] = FINEST_SQUARE;
+    }
+    for (uint32_t column = 0; column < columns; column++)
+        model->factors[column] =
+            ldexp(0.25, -ilogb(fmax(model->extent.largest[column], 0x1p-1000)));
+}
+
+static sm_status run(sm_job *job, void *state)
+{
+    sm_moments *moments = state;
+    sm_model *model = moments->model;
+    if (moments->squaring)
+        prepare_squares(moments);
+    sm_sums_clear(&moments->sums);
+    sm_begin_sweep_pass(&model->source, "moments", moments->squaring);
+    SM_TRY(sm_run_sweep(&moments->sweep, visit, moments));
+    if (moments->squaring && sm_sparse(&model->source) && job->rank == 0)
+        add_zeros(moments);
+    SM_TRY(sm_sums_total(&moments->sums));
+    sm_pass_end(job);
+    if (!moments->squaring) {
+        model->total_weight = sm_sums_weight(&moments->sums, 0);
+        sm_sums_divide(&moments->sums, 0, model->total_weight, model->means);
+        return SM_OK;
+    }
+    sm_sums_divide(&moments->sums, 0, model->total_weight, model->deviations);
+    for (uint32_t column = 0; column < sm_columns(&model->source); column++)
+        model->deviations[column] =
+            sqrt(fmax(model->deviations[column], 0)) / model->factors[column];
+    return model->options.standardize ? SM_OK : note_dominant_column(job, moments);
+}
+
+sm_phase sm_moments_phase(sm_moments *moments, sm_model *model, bool squaring)
+{
+    *moments = (sm_moments){.model = model, .squaring = squaring};
+    return (sm_phase){.name = squaring ? "deviations" : "means",
+                      .lay_out = lay_out,
+                      .run = run,
+                      .state = moments,
+                      .threads = sm_useful_threads(&model->source, 2)};
+}

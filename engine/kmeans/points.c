@@ -1,0 +1,289 @@
+#include "engine/kmeans/points.h"
+
+#include "engine/kmeans/owners.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+    CACHED_BATCH_BYTES = 256 * 1024,
+    MAPPED_BATCH_BYTES = 2 * 1024 * 1024, /* each mapping interrupts all threads */
+    LEAST_BATCH_ROWS = 16,
+    MOST_BATCH_ROWS = 16384,
+    WORK_PER_THREAD = 1 << 20 /* less is not worth waking a thread */
+};
+
+typedef struct sm_feed {
+    sm_scan scan;
+    sm_scan weight_scan;
+    void *converted;
+    double *weights;
+    bool *absent;
+} sm_feed;
+
+static bool may_be_absent(const sm_source *source)
+{
+    return source->cosine || source->data->rows.missing_cells;
+}
+
+static bool is_transformed(const sm_source *source)
+{
+    return may_be_absent(source) || source->standardized;
+}
+
+bool sm_wide(const sm_source *source)
+{
+    sm_dtype dtype = source->data->rows.dtype;
+    bool fits_float = dtype == SM_FLOAT32 || sm_dtype_bytes(dtype) <= 2;
+    return !fits_float || sm_sparse(source) || is_transformed(source);
+}
+
+static bool is_converted(const sm_source *source)
+{
+    return is_transformed(source) ||
+           source->data->rows.dtype != (sm_wide(source) ? SM_FLOAT64 : SM_FLOAT32);
+}
+
+static size_t value_bytes(const sm_source *source)
+{
+    return sm_wide(source) ? sizeof(double) : sizeof(float);
+}
+
+static uint64_t mean_length(const sm_rows *rows)
+{
+    return sm_is_sparse(rows) ? rows->entries / rows->count + 1 : rows->columns;
+}
+
+unsigned sm_useful_threads(const sm_source *source, uint64_t work_per_value)
+{
+    const sm_rows *rows = &source->data->rows;
+    double work = (double)rows->count * (double)mean_length(rows) * (double)work_per_value;
+    return (unsigned)fmin(work / WORK_PER_THREAD + 1, 65536);
+}
+
+static void take_feed(sm_plan *plan, unsigned thread, sm_feed *feed, const sm_source *source,
+                      size_t rows)
+{
+    const sm_rows *stored = &source->data->rows;
+    *feed = (sm_feed){0};
+    sm_take_scan(plan, thread, &feed->scan, stored, rows * sm_row_bytes(stored));
+    uint64_t values = sm_sparse(source) ? feed->scan.indices.capacity / sizeof(uint32_t)
+                                        : (uint64_t)rows * stored->columns;
+    if (is_converted(source))
+        feed->converted = sm_take(plan, "converted rows", values, value_bytes(source));
+    if (may_be_absent(source))
+        feed->absent = sm_take(plan, "converted rows", rows, sizeof *feed->absent);
+    if (source->weights) {
+        const sm_rows *weights = &source->weights->rows;
+        sm_take_scan(plan, thread, &feed->weight_scan, weights, rows * sm_row_bytes(weights));
+        feed->weights = sm_take(plan, "weights", rows, sizeof *feed->weights);
+    }
+}
+
+size_t sm_take_sweep(sm_plan *plan, sm_sweep *sweep, const sm_source *source, size_t wanted_rows)
+{
+    const sm_job *job = plan->job;
+    const sm_rows *stored = &source->data->rows;
+    size_t row_bytes = sm_row_bytes(stored);
+    size_t ideal_bytes = job->io.backend->map ? MAPPED_BATCH_BYTES : CACHED_BATCH_BYTES;
+    ideal_bytes = sm_max(ideal_bytes, job->settings.request_bytes);
+    row_bytes += is_converted(source) ? mean_length(stored) * value_bytes(source) : 0;
+    size_t ideal_rows = sm_round_up(sm_max(ideal_bytes / row_bytes, wanted_rows), SM_TILE_ROWS);
+    ideal_rows = sm_min(ideal_rows, MOST_BATCH_ROWS);
+    size_t rows = sm_clamp(plan->room / plan->threads / row_bytes, LEAST_BATCH_ROWS, ideal_rows);
+    rows -= rows % (rows < SM_TILE_ROWS ? LEAST_BATCH_ROWS : SM_TILE_ROWS);
+
+    *sweep = (sm_sweep){.source = source, .most_rows = sm_min(rows, stored->count)};
+    sweep->feeds = sm_take(plan, "threads", plan->threads, sizeof *sweep->feeds);
+    for (unsigned thread = 0; thread < plan->threads; thread++)
+        take_feed(plan, thread, SM_SLOT(sweep->feeds, thread), source, sweep->most_rows);
+    return plan->room - sm_min(plan->room, ideal_rows * row_bytes * plan->threads);
+}
+
+bool sm_normalize(const sm_kernel *kernel, double *vector, uint32_t length)
+{
+    double square = kernel->dot(vector, vector, true, length);
+    if (square < 0x1p-800) { /* the squares may have underflowed */
+        kernel->rescale(vector, NULL, &(double){0x1p600}, length);
+        square = kernel->dot(vector, vector, true, length);
+    }
+    if (square == 0)
+        return false;
+    kernel->rescale(vector, NULL, &(double){1 / sqrt(square)}, length);
+    return true;
+}
+
+static void standardize(const sm_source *source, sm_row row, double *values)
+{
+    if (!row.indices)
+        source->job->kernel->rescale(values, source->shifts, source->factors, row.length);
+    for (uint32_t entry = 0; row.indices && entry < row.length; entry++)
+        values[entry] *= source->factors[row.indices[entry]];
+}
+
+static sm_status transform(const sm_source *source, const sm_feed *feed, const sm_points *points)
+{
+    const sm_kernel *kernel = source->job->kernel;
+    bool checked = false;
+    for (size_t index = 0; index < points->batch.count; index++) {
+        sm_row row = sm_point(points, index);
+        double *values = (double *)row.values; /* in the feed's own buffer */
+        double square = kernel->dot(values, values, true, row.length);
+        if (!checked && !(square <= SM_LARGEST_VALUE * SM_LARGEST_VALUE)) {
+            SM_TRY(sm_check_batch(source->job, source->data, &points->stored));
+            checked = true;
+        }
+        if (source->factors)
+            standardize(source, row, values);
+        if (!feed->absent)
+            continue;
+        feed->absent[index] =
+            isnan(square) || (source->cosine && !sm_normalize(kernel, values, row.length));
+        if (feed->absent[index])
+            memset(values, 0, row.length * sizeof *values);
+    }
+    return SM_OK;
+}
+
+static void convert(const sm_source *source, const sm_feed *feed, sm_points *points)
+{
+    const sm_kernel *kernel = source->job->kernel;
+    const sm_rows *rows = &source->data->rows;
+    const sm_batch *stored = &points->stored;
+    points->batch.values = feed->converted;
+    points->batch.stride = value_bytes(source) * (stored->starts ? 1 : rows->columns);
+    size_t runs = rows->row_gap ? stored->count : 1;
+    size_t length = stored->starts ? stored->starts[stored->count] - stored->starts[0]
+                                   : stored->count / runs * rows->columns;
+    for (size_t run = 0; run < runs; run++) {
+        const void *from = stored->values + run * stored->stride;
+        if (points->wide)
+            kernel->to_doubles(from, rows->dtype, length, (double *)feed->converted + run * length);
+        else
+            kernel->to_floats(from, rows->dtype, length, (float *)feed->converted + run * length);
+    }
+}
+
+static sm_status read_weights(const sm_source *source, sm_feed *feed, const sm_batch *rows)
+{
+    const sm_data *weights = source->weights;
+    sm_scan_start(&feed->weight_scan, (sm_range){rows->first, rows->first + rows->count});
+    for (size_t done = 0; done < rows->count;) {
+        sm_batch batch;
+        SM_TRY(sm_scan_next(&feed->weight_scan, &batch));
+        for (size_t index = 0; index < batch.count; index++, done++) {
+            double *weight = &feed->weights[done];
+            source->job->kernel->to_doubles(batch.values + index * batch.stride,
+                                            weights->rows.dtype, 1, weight);
+            if (!(*weight >= 0 && *weight <= SM_LARGEST_WEIGHT))
+                return sm_fail(source->job->error, SM_BAD_INPUT,
+                               "%s: row %" PRIu64 ": the weight %g is not between 0 and 1e20",
+                               sm_data_name(weights), rows->first + done, *weight);
+        }
+    }
+    return SM_OK;
+}
+
+/* The kernels index tables by a sparse row's columns, so those are checked in every sweep. */
+static bool has_sound_indices(const sm_points *points)
+{
+    const sm_batch *batch = &points->stored;
+    uint64_t entries = batch->starts ? batch->starts[batch->count] - batch->starts[0] : 0;
+    bool sound = true;
+    for (uint64_t entry = 0; entry < entries; entry++)
+        sound &= batch->indices[entry] < points->columns;
+    return sound;
+}
+
+static sm_status next_points(const sm_source *source, sm_feed *feed, sm_points *points)
+{
+    *points = (sm_points){.columns = sm_columns(source),
+                          .wide = sm_wide(source),
+                          .weights = feed->weights,
+                          .absent = feed->absent};
+    SM_TRY(sm_scan_next(&feed->scan, &points->stored));
+    points->batch = points->stored;
+    if (points->batch.count == 0)
+        return SM_OK;
+    if (!has_sound_indices(points))
+        return sm_check_batch(source->job, source->data, &points->stored);
+    if (source->weights)
+        SM_TRY(read_weights(source, feed, &points->stored));
+    if (is_converted(source))
+        convert(source, feed, points);
+    return is_transformed(source) ? transform(source, feed, points) : SM_OK;
+}
+
+typedef struct segment_sweep {
+    const sm_sweep *sweep;
+    sm_visit *visit;
+    void *state;
+    sm_range rows;
+    sm_claims claims;
+} segment_sweep;
+
+static sm_status sweep_stretch(const segment_sweep *segment, unsigned thread, sm_range stretch)
+{
+    const sm_source *source = segment->sweep->source;
+    sm_feed *feed = &segment->sweep->feeds[thread];
+    sm_scan_start(&feed->scan, stretch);
+    for (;;) {
+        sm_points points;
+        SM_TRY(next_points(source, feed, &points));
+        if (points.batch.count == 0)
+            return SM_OK;
+        SM_TRY(segment->visit(segment->state, thread, &points));
+        SM_TRY(sm_progress(source->job, thread, points.batch.count));
+    }
+}
+
+static sm_status sweep_segment(void *state, unsigned thread)
+{
+    segment_sweep *segment = state;
+    if (segment->sweep->fixed_shares)
+        return sweep_stretch(segment, thread,
+                             sm_share(segment->rows, thread, segment->claims.threads));
+    for (sm_range stretch; sm_claim(&segment->claims, &stretch);)
+        SM_TRY(sweep_stretch(segment, thread, stretch));
+    return SM_OK;
+}
+
+void sm_begin_sweep_pass(const sm_source *source, const char *name, unsigned number)
+{
+    sm_pass_begin(source->job, name, number,
+                  sm_owned_rows(&source->partition, source->job->rank, NULL));
+}
+
+sm_status sm_run_sweep(const sm_sweep *sweep, sm_visit *visit, void *state)
+{
+    sm_job *job = sweep->source->job;
+    for (sm_segment segment = {0}; sm_next_segment(&sweep->source->partition, &segment);) {
+        if (segment.rank != job->rank)
+            continue;
+        segment_sweep work = {.sweep = sweep, .visit = visit, .state = state, .rows = segment.rows};
+        sm_claims_start(&work.claims, segment.rows, sweep->most_rows, sm_threads(job));
+        SM_TRY(sm_parallel(job, sweep_segment, &work));
+    }
+    return SM_OK;
+}
+
+sm_status sm_read_point(const sm_sweep *sweep, uint64_t row, sm_points *points)
+{
+    sm_scan_start(&sweep->feeds->scan, (sm_range){row, row + 1});
+    return next_points(sweep->source, sweep->feeds, points);
+}
+
+sm_status sm_share_point(const sm_sweep *sweep, uint64_t row, double *vector)
+{
+    sm_job *job = sweep->source->job;
+    size_t bytes = sm_columns(sweep->source) * sizeof *vector;
+    int owner = sm_owner(&sweep->source->partition, row);
+    if (owner == job->rank) {
+        sm_points points;
+        SM_TRY(sm_read_point(sweep, row, &points));
+        sm_densify(job->kernel, sm_point(&points, 0), points.wide ? SM_FLOAT64 : SM_FLOAT32,
+                   points.columns, vector);
+    }
+    sm_broadcast(job, vector, bytes, owner);
+    return SM_OK;
+}

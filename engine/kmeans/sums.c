@@ -1,0 +1,300 @@
+#include "engine/kmeans/sums.h"
+
+#include <float.h>
+#include <math.h>
+#include <sched.h>
+
+enum {
+    TOP_LIMB_BITS = 22, /* of a value; the other 40 are for the number of rows */
+    ROWS_BETWEEN_CARRIES = 4096,
+    LOWEST_EXPONENT = DBL_MIN_EXP - DBL_MANT_DIG,
+    PRIVATE_COPY_BYTES = 1024 * 1024, /* larger sums have too many clusters for threads to meet */
+    MESSAGE_LIMBS = 4096
+};
+
+/* The first limb of a cluster holds these. Those of the weight and the columns follow. */
+enum {
+    MEMBERS,
+    CHANGES,
+    UNCARRIED,
+    LOCK
+};
+
+typedef struct bit_range {
+    int low;  /* values are multiples of 2^low */
+    int high; /* and less than 2^high in magnitude */
+} bit_range;
+
+static bit_range range_of(double largest, double finest)
+{
+    return largest > 0 ? (bit_range){ilogb(finest), ilogb(largest) + 1} : (bit_range){0, 0};
+}
+
+static bit_range weight_range(const sm_extent *extent)
+{
+    const bit_range typical = {-80, 10};
+    return extent->known ? range_of(extent->largest_weight, extent->finest_weight) : typical;
+}
+
+static bit_range weighted(const sm_sums *sums, bit_range range)
+{
+    if (!sums->source->weights)
+        return range;
+    bit_range weights = weight_range(sums->extent);
+    int low = range.low + weights.low;
+    return (bit_range){low < LOWEST_EXPONENT ? LOWEST_EXPONENT : low, range.high + weights.high};
+}
+
+static bit_range column_range(const sm_sums *sums, size_t column)
+{
+    return weighted(sums, range_of(sums->extent->largest[column], sums->extent->finest[column]));
+}
+
+static uint32_t limbs_for(bit_range range)
+{
+    int below_top = range.high - range.low - TOP_LIMB_BITS;
+    return below_top > 0 ? 2 + (uint32_t)(below_top - 1) / SM_LIMB_BITS : 1;
+}
+
+static uint32_t typical_limbs(const sm_source *source)
+{
+    sm_dtype dtype = source->data->rows.dtype;
+    uint32_t limbs = dtype == SM_FLOAT64 || source->cosine || source->standardized ? 3
+                     : dtype != SM_FLOAT16 && sm_dtype_bytes(dtype) <= 2           ? 1
+                                                                                   : 2;
+    return limbs + (source->weights ? 2 : 0);
+}
+
+static uint32_t group_limbs(const sm_sums *sums, size_t group)
+{
+    if (!sums->extent->known)
+        return typical_limbs(sums->source);
+    uint32_t limbs = 1;
+    for (size_t lane = 0; lane < SM_SUM_COLUMNS; lane++)
+        limbs =
+            (uint32_t)sm_max(limbs, limbs_for(column_range(sums, group * SM_SUM_COLUMNS + lane)));
+    return limbs;
+}
+
+static void set_rounders(const sm_grid *grid, size_t column, bit_range range)
+{
+    const uint32_t *limbs = grid->first_limb + column / SM_SUM_COLUMNS;
+    int unit = range.high - TOP_LIMB_BITS - (int)(limbs[1] - limbs[0] - 1) * SM_LIMB_BITS;
+    unit = unit < LOWEST_EXPONENT ? LOWEST_EXPONENT : unit;
+    for (uint32_t limb = limbs[1]; limb-- > limbs[0]; unit += SM_LIMB_BITS)
+        grid->rounders[limb][column % SM_SUM_COLUMNS] = ldexp(1.5, unit + 52);
+}
+
+static size_t group_count(const sm_source *source)
+{
+    return sm_round_up(sm_columns(source), SM_SUM_COLUMNS) / SM_SUM_COLUMNS;
+}
+
+static uint32_t weight_limbs(const sm_sums *sums)
+{
+    return sums->source->weights ? limbs_for(weight_range(sums->extent)) : 0;
+}
+
+static void build_grids(const sm_sums *sums)
+{
+    uint32_t *first_limb = sums->weight_grid.first_limb;
+    first_limb[0] = 1;
+    first_limb[1] = 1 + weight_limbs(sums);
+    for (size_t lane = 0; lane < SM_SUM_COLUMNS; lane++)
+        set_rounders(&sums->weight_grid, lane, weight_range(sums->extent));
+    for (size_t group = 0; group < group_count(sums->source); group++) {
+        first_limb[group + 2] = first_limb[group + 1] + group_limbs(sums, group);
+        for (size_t column = group * SM_SUM_COLUMNS; column < (group + 1) * SM_SUM_COLUMNS;
+             column++)
+            set_rounders(&sums->grid, column, column_range(sums, column));
+    }
+}
+
+size_t sm_count_limbs(const sm_source *source, const sm_extent *extent)
+{
+    sm_sums sums = {.source = source, .extent = extent};
+    size_t limbs = 1 + weight_limbs(&sums);
+    for (size_t group = 0; group < group_count(source); group++)
+        limbs += group_limbs(&sums, group);
+    return limbs;
+}
+
+size_t sm_count_uniform_limbs(const sm_source *source, const sm_extent *extent, double largest,
+                              double finest)
+{
+    sm_sums sums = {.source = source, .extent = extent};
+    uint32_t limbs = limbs_for(weighted(&sums, range_of(largest, finest)));
+    return 1 + weight_limbs(&sums) + group_count(source) * limbs;
+}
+
+void sm_take_sums(sm_plan *plan, sm_sums *sums, const sm_source *source, const sm_extent *extent,
+                  uint32_t count)
+{
+    *sums = (sm_sums){.source = source, .extent = extent, .count = count};
+    sums->cluster_limbs = extent->limbs;
+    uint32_t *first_limb = sm_take(plan, "sums", group_count(source) + 2, sizeof *first_limb);
+    double(*rounders)[SM_SUM_COLUMNS] =
+        sm_take(plan, "sums", sums->cluster_limbs, sizeof *rounders);
+    sums->weight_grid = (sm_grid){1, first_limb, rounders};
+    sums->grid = (sm_grid){sm_columns(source), first_limb ? first_limb + 1 : NULL, rounders};
+    uint64_t limbs = (uint64_t)count * sums->cluster_limbs;
+    uint64_t affordable = sm_min(plan->room / 2 / plan->threads, PRIVATE_COPY_BYTES);
+    sums->copies = limbs <= affordable / sizeof(sm_limb) ? plan->threads : 1;
+    sums->limbs = sm_take(plan, "sums", limbs, sums->copies * sizeof(sm_limb));
+}
+
+static sm_limb *limbs_of(const sm_sums *sums, size_t copy, size_t cluster)
+{
+    return sums->limbs + (copy * sums->count + cluster) * sums->cluster_limbs;
+}
+
+void sm_sums_clear(sm_sums *sums)
+{
+    build_grids(sums);
+    memset(sums->limbs, 0,
+           (size_t)sums->copies * sums->count * sums->cluster_limbs * sizeof(sm_limb));
+}
+
+static void carry(const sm_sums *sums, sm_limb *limbs)
+{
+    if (limbs[0][UNCARRIED] == 0)
+        return;
+    limbs[0][UNCARRIED] = 0;
+    sums->source->job->kernel->carry(&sums->grid, limbs);
+    if (sums->source->weights)
+        sums->source->job->kernel->carry(&sums->weight_grid, limbs);
+}
+
+void sm_sums_add(const sm_sums *sums, unsigned thread, uint32_t cluster, sm_row row, bool wide,
+                 double weight)
+{
+    const sm_job *job = sums->source->job;
+    bool shared = sums->copies < job->phase->pool.threads;
+    sm_limb *limbs = limbs_of(sums, shared ? 0 : thread, cluster);
+    int64_t *tallies = limbs[0];
+    while (shared && __atomic_exchange_n(&tallies[LOCK], 1, __ATOMIC_ACQUIRE))
+        sched_yield();
+    if (row.indices)
+        job->kernel->add_entries(&sums->grid, row.values, row.indices, row.length, weight, limbs);
+    else
+        job->kernel->add_row(&sums->grid, row.values, wide, weight, limbs);
+    if (sums->source->weights)
+        job->kernel->add_row(&sums->weight_grid, &weight, true, 1, limbs);
+    tallies[MEMBERS] += weight > 0 ? 1 : -1;
+    tallies[CHANGES] = 1;
+    if (++tallies[UNCARRIED] == ROWS_BETWEEN_CARRIES)
+        carry(sums, limbs);
+    if (shared)
+        __atomic_store_n(&tallies[LOCK], 0, __ATOMIC_RELEASE);
+}
+
+typedef struct merging {
+    const sm_sums *sums;
+    sm_claims claims;
+} merging;
+
+static void merge_cluster(const sm_sums *sums, size_t cluster)
+{
+    sm_limb *total = limbs_of(sums, 0, cluster);
+    carry(sums, total);
+    for (unsigned copy = 1; copy < sums->copies; copy++) {
+        sm_limb *part = limbs_of(sums, copy, cluster);
+        if (!part[0][CHANGES])
+            continue;
+        carry(sums, part);
+        for (size_t limb = 0; limb < sums->cluster_limbs; limb++)
+            for (size_t lane = 0; lane < SM_SUM_COLUMNS; lane++)
+                total[limb][lane] += part[limb][lane];
+        memset(part, 0, sums->cluster_limbs * sizeof *part);
+        total[0][UNCARRIED] = 1;
+        carry(sums, total);
+    }
+}
+
+static sm_status merge(void *state, unsigned thread)
+{
+    (void)thread;
+    merging *work = state;
+    for (sm_range clusters; sm_claim(&work->claims, &clusters);)
+        for (size_t cluster = clusters.first; cluster < clusters.end; cluster++)
+            merge_cluster(work->sums, cluster);
+    return SM_OK;
+}
+
+static sm_status merge_all(const sm_sums *sums)
+{
+    sm_job *job = sums->source->job;
+    merging work = {.sums = sums};
+    sm_claims_start(&work.claims, (sm_range){0, sums->count}, 1, sm_threads(job));
+    return sm_parallel(job, merge, &work);
+}
+
+/* Rank 0 holds the sums from pass to pass, and the others only what they have added since. */
+sm_status sm_sums_total(sm_sums *sums)
+{
+    sm_job *job = sums->source->job;
+    SM_TRY(merge_all(sums));
+    if (job->ranks == 1)
+        return SM_OK;
+    size_t limbs = sums->count * sums->cluster_limbs;
+    for (size_t first = 0; first < limbs; first += MESSAGE_LIMBS)
+        sm_reduce(job, sums->limbs[first], sm_min(limbs - first, MESSAGE_LIMBS) * SM_SUM_COLUMNS,
+                  SM_SUM);
+    for (uint32_t cluster = 0; cluster < sums->count; cluster++)
+        limbs_of(sums, 0, cluster)[0][UNCARRIED] = sm_sums_changed(sums, cluster);
+    return merge_all(sums);
+}
+
+void sm_sums_resume(const sm_sums *sums, bool updated)
+{
+    if (sums->source->job->rank != 0)
+        memset(sums->limbs, 0, sums->count * sums->cluster_limbs * sizeof(sm_limb));
+    for (uint32_t cluster = 0; updated && cluster < sums->count; cluster++)
+        limbs_of(sums, 0, cluster)[0][CHANGES] = 0;
+}
+
+int64_t sm_sums_members(const sm_sums *sums, uint32_t cluster)
+{
+    return limbs_of(sums, 0, cluster)[0][MEMBERS];
+}
+
+bool sm_sums_changed(const sm_sums *sums, uint32_t cluster)
+{
+    return limbs_of(sums, 0, cluster)[0][CHANGES] != 0;
+}
+
+double sm_sums_weight(const sm_sums *sums, uint32_t cluster)
+{
+    double weight = (double)sm_sums_members(sums, cluster);
+    if (sums->source->weights)
+        sums->source->job->kernel->divide(&sums->weight_grid, limbs_of(sums, 0, cluster), 1,
+                                          &weight);
+    return weight;
+}
+
+void sm_sums_divide(const sm_sums *sums, uint32_t cluster, double divisor, double *quotients)
+{
+    sums->source->job->kernel->divide(&sums->grid, limbs_of(sums, 0, cluster), divisor, quotients);
+}
+
+void sm_total_merge(sm_total *total, const sm_total *other)
+{
+    for (size_t bin = 0; bin < 64; bin++)
+        total->bins[bin] += other->bins[bin];
+}
+
+/* A bin's 32-bit pieces line up with those of the bins above it. */
+double sm_total_value(sm_job *job, const sm_total *total)
+{
+    int64_t digits[64 + 4] = {0};
+    for (int bin = 0; bin < 64; bin++)
+        for (int piece = 0; piece < 4; piece++)
+            digits[bin + piece] += (uint32_t)(total->bins[bin] >> 32 * piece);
+    sm_reduce(job, digits, 64 + 4, SM_SUM);
+    double value = 0;
+    for (int digit = 0; digit < 64 + 3; digit++) {
+        digits[digit + 1] += digits[digit] >> 32;
+        value += ldexp((double)(digits[digit] & UINT32_MAX), 32 * digit + LOWEST_EXPONENT - 1);
+    }
+    return value;
+}

@@ -1,0 +1,91 @@
+/* Exact sums of weighted points, for each cluster. They are integers on a grid that holds every
+ * bit of every value, so they are the same in any order, and a row can be taken out again. */
+#ifndef SM_ENGINE_KMEANS_SUMS_H
+#define SM_ENGINE_KMEANS_SUMS_H
+
+#include "engine/kmeans/points.h"
+
+/* The magnitudes that the grid must hold. */
+typedef struct sm_extent {
+    bool known;
+    double *largest; /* by column, in whole groups */
+    double *finest;
+    double largest_weight;
+    double finest_weight;
+    size_t limbs; /* of a cluster */
+} sm_extent;
+
+/* While the extent is unknown, the count for data that is typical of its type. */
+size_t sm_count_limbs(const sm_source *source, const sm_extent *extent);
+
+/* The count if every column had the same range. */
+size_t sm_count_uniform_limbs(const sm_source *source, const sm_extent *extent, double largest,
+                              double finest);
+
+typedef struct sm_sums {
+    const sm_source *source;
+    const sm_extent *extent;
+    sm_grid grid;
+    sm_grid weight_grid;
+    uint32_t count;
+    size_t cluster_limbs;
+    unsigned copies; /* one for each thread, or one that all share */
+    sm_limb *limbs;
+} sm_sums;
+
+void sm_take_sums(sm_plan *plan, sm_sums *sums, const sm_source *source, const sm_extent *extent,
+                  uint32_t count);
+
+/* Sets all sums to zero. */
+void sm_sums_clear(sm_sums *sums);
+
+/* Adds a vector like a point, or with a negative weight takes it out. */
+void sm_sums_add(const sm_sums *sums, unsigned thread, uint32_t cluster, sm_row row, bool wide,
+                 double weight);
+
+/* Moves a point between clusters, or into one if `from` is negative. */
+static inline void sm_sums_move(const sm_sums *sums, unsigned thread, const sm_points *points,
+                                size_t point, int32_t from, int32_t to)
+{
+    double weight = sm_weight(points, point);
+    sm_row row = sm_point(points, point);
+    if (weight > 0 && from >= 0)
+        sm_sums_add(sums, thread, (uint32_t)from, row, points->wide, -weight);
+    if (weight > 0)
+        sm_sums_add(sums, thread, (uint32_t)to, row, points->wide, weight);
+}
+
+/* Gives every rank the totals of all threads and ranks, which the functions below read. Nothing
+ * may be added until sm_sums_resume. */
+sm_status sm_sums_total(sm_sums *sums);
+
+/* With `updated`, the clusters count as unchanged from now on. */
+void sm_sums_resume(const sm_sums *sums, bool updated);
+
+/* The rows of positive weight. */
+int64_t sm_sums_members(const sm_sums *sums, uint32_t cluster);
+bool sm_sums_changed(const sm_sums *sums, uint32_t cluster);
+double sm_sums_weight(const sm_sums *sums, uint32_t cluster);
+void sm_sums_divide(const sm_sums *sums, uint32_t cluster, double divisor, double *quotients);
+
+/* An exact sum of non-negative doubles, in bins by exponent. Zeroed, it is 0. */
+typedef struct sm_total {
+    unsigned __int128 bins[64];
+} sm_total;
+
+static inline void sm_total_add(sm_total *total, double value)
+{
+    uint64_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    unsigned exponent = bits >> 52 & 0x7ff;
+    uint64_t fraction = bits & (((uint64_t)1 << 52) - 1);
+    uint64_t significand = exponent ? fraction | (uint64_t)1 << 52 : fraction << 1;
+    total->bins[exponent / 32] += (unsigned __int128)significand << exponent % 32;
+}
+
+void sm_total_merge(sm_total *total, const sm_total *other);
+
+/* The sum over all ranks. */
+double sm_total_value(sm_job *job, const sm_total *total);
+
+#endif

@@ -1,0 +1,120 @@
+#include "engine/kmeans/survey.h"
+
+#include <math.h>
+
+typedef struct sm_surveyor {
+    _Alignas(SM_CACHE_LINE) double largest_weight[SM_SUM_COLUMNS];
+    double finest_weight[SM_SUM_COLUMNS];
+    double *largest;
+    double *finest;
+    int64_t usable_rows;
+} sm_surveyor;
+
+/* A sparse entry is surveyed as a row that begins at its column, so a group more must follow. */
+size_t sm_extent_length(uint32_t columns)
+{
+    return sm_round_up(columns, SM_SUM_COLUMNS) + SM_SUM_COLUMNS;
+}
+
+static void lay_out(sm_plan *plan, void *state)
+{
+    sm_survey *survey = state;
+    size_t length = sm_extent_length(sm_columns(&survey->model->source));
+    sm_take_sweep(plan, &survey->sweep, &survey->model->source, 0);
+    survey->surveyors = sm_take(plan, "threads", plan->threads, sizeof *survey->surveyors);
+    for (unsigned thread = 0; thread < plan->threads; thread++)
+        *SM_SLOT(survey->surveyors, thread) = (sm_surveyor){
+            .finest_weight = {INFINITY},
+            .largest = sm_take(plan, "column ranges", length, sizeof(double)),
+            .finest = sm_take(plan, "column ranges", length, sizeof(double)),
+        };
+}
+
+static sm_status survey_values(const sm_source *source, const sm_surveyor *own,
+                               const sm_points *points)
+{
+    const sm_kernel *kernel = source->job->kernel;
+    const sm_batch *batch = &points->batch;
+    if (batch->starts) {
+        for (uint64_t entry = 0; entry < batch->starts[batch->count] - batch->starts[0]; entry++)
+            kernel->survey(batch->values + entry * batch->stride, 0, 1, true, 1,
+                           own->largest + batch->indices[entry],
+                           own->finest + batch->indices[entry]);
+        return sm_check_batch(source->job, source->data, &points->stored);
+    }
+    kernel->survey(batch->values, batch->stride, batch->count, points->wide, points->columns,
+                   own->largest, own->finest);
+    for (uint32_t column = 0; column < points->columns; column++)
+        if (own->largest[column] > SM_LARGEST_VALUE)
+            return sm_check_batch(source->job, source->data, &points->stored);
+    return SM_OK;
+}
+
+static sm_status visit(void *state, unsigned thread, const sm_points *points)
+{
+    const sm_survey *survey = state;
+    const sm_source *source = survey->sweep.source;
+    sm_surveyor *own = &survey->surveyors[thread];
+    if (points->weights)
+        source->job->kernel->survey(points->weights, sizeof(double), points->batch.count, true, 1,
+                                    own->largest_weight, own->finest_weight);
+    own->usable_rows += (int64_t)points->batch.count;
+    for (size_t point = 0; (points->weights || points->absent) && point < points->batch.count;
+         point++)
+        own->usable_rows -= sm_weight(points, point) == 0;
+    return survey_values(source, own, points);
+}
+
+static void combine(sm_job *job, const sm_survey *survey, size_t length)
+{
+    sm_extent *extent = &survey->model->extent;
+    sm_surveyor *all = survey->surveyors;
+    for (const sm_surveyor *own = all + 1; own < all + sm_threads(job); own++) {
+        for (size_t column = 0; column < length; column++) {
+            all->largest[column] = fmax(all->largest[column], own->largest[column]);
+            all->finest[column] = fmin(all->finest[column], own->finest[column]);
+        }
+        all->largest_weight[0] = fmax(all->largest_weight[0], own->largest_weight[0]);
+        all->finest_weight[0] = fmin(all->finest_weight[0], own->finest_weight[0]);
+        all->usable_rows += own->usable_rows;
+    }
+    sm_reduce_magnitudes(job, all->largest, length, SM_MAX);
+    sm_reduce_magnitudes(job, all->finest, length, SM_MIN);
+    sm_reduce_magnitudes(job, all->largest_weight, 1, SM_MAX);
+    sm_reduce_magnitudes(job, all->finest_weight, 1, SM_MIN);
+    sm_reduce(job, &all->usable_rows, 1, SM_SUM);
+    memcpy(extent->largest, all->largest, length * sizeof(double));
+    memcpy(extent->finest, all->finest, length * sizeof(double));
+    extent->largest_weight = survey->model->source.weights ? all->largest_weight[0] : 1;
+    extent->finest_weight = survey->model->source.weights ? all->finest_weight[0] : 1;
+    extent->known = true;
+    extent->limbs = sm_count_limbs(&survey->model->source, extent);
+    survey->model->usable_rows = (uint64_t)all->usable_rows;
+}
+
+static sm_status run(sm_job *job, void *state)
+{
+    sm_survey *survey = state;
+    const sm_source *source = &survey->model->source;
+    size_t length = sm_extent_length(sm_columns(source));
+    for (unsigned thread = 0; thread < sm_threads(job); thread++)
+        for (size_t column = 0; column < length; column++) {
+            survey->surveyors[thread].largest[column] = 0;
+            survey->surveyors[thread].finest[column] = INFINITY;
+        }
+    sm_begin_sweep_pass(source, "survey", survey->done++);
+    SM_TRY(sm_run_sweep(&survey->sweep, visit, survey));
+    combine(job, survey, length);
+    sm_pass_end(job);
+    return SM_OK;
+}
+
+sm_phase sm_survey_phase(sm_survey *survey, sm_model *model)
+{
+    *survey = (sm_survey){.model = model};
+    return (sm_phase){.name = "survey",
+                      .lay_out = lay_out,
+                      .run = run,
+                      .state = survey,
+                      .threads = sm_useful_threads(&model->source, 1)};
+}

@@ -1,0 +1,315 @@
+/* K-means on seeded random cases: against the naive reference, and against itself run otherwise. */
+#include "tests/unit/kmeans_run.h"
+#include "tests/unit/naive_kmeans.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    BLOBS,
+    NOISE,
+    LATTICE, /* few distinct values, so ties and empty clusters */
+    HEAVY_TAILS,
+    OFFSET,
+    FAR_APART, /* tight groups far from their mean, where bytes rule out nothing */
+    OUTLIERS,
+    SHAPES
+};
+
+typedef struct problem {
+    size_t rows;
+    uint32_t columns;
+    double *values;
+    float *narrow;
+    double *weights;
+    double *start;
+    bool sparse;
+    sm_kmeans_options options;
+    const sm_data *data;
+    dense_input inputs[3];
+    sparse_input sparse_rows;
+} problem;
+
+static double random_value(uint64_t *state, int shape, size_t group, size_t column)
+{
+    uint64_t mean_state = group * 1000 + column;
+    double mean = random_normal(&mean_state);
+    double noise = random_normal(state);
+    switch (shape) {
+    case NOISE:
+        return random_uniform(state);
+    case LATTICE:
+        return (double)random_below(state, 3);
+    case HEAVY_TAILS:
+        return noise / random_uniform(state);
+    case OFFSET:
+        return 1e6 + 2 * mean + noise;
+    case FAR_APART:
+        return (group % 2 ? 1e3 : -1e3) + mean + noise;
+    case OUTLIERS:
+        return random_below(state, 2000) ? 1e-3 * (2 * mean + noise) : 1e30;
+    default:
+        return 2 * mean + noise;
+    }
+}
+
+static void make_rows(problem *made, uint64_t *state, bool wide)
+{
+    int shape = (int)random_below(state, SHAPES);
+    made->values = calloc(made->rows * made->columns, sizeof(double));
+    made->narrow = calloc(made->rows * made->columns, sizeof(float));
+    made->weights = calloc(made->rows, sizeof(double));
+    for (size_t row = 0; row < made->rows; row++) {
+        size_t group = random_below(state, 12);
+        made->weights[row] = random_below(state, 8) ? 3 * random_uniform(state) : 0;
+        for (size_t index = row * made->columns; index < (row + 1) * made->columns; index++) {
+            double value = random_value(state, shape, group, index % made->columns);
+            value *= !made->sparse || random_below(state, 3) == 0;
+            made->narrow[index] = (float)value;
+            made->values[index] = wide ? value : made->narrow[index];
+        }
+    }
+    made->data =
+        made->sparse ? sparse_data(&made->sparse_rows, made->values, made->rows, made->columns)
+        : wide       ? dense_data(made->inputs, made->values, SM_FLOAT64, made->rows, made->columns)
+               : dense_data(made->inputs, made->narrow, SM_FLOAT32, made->rows, made->columns);
+}
+
+static void make_problem(problem *made, uint64_t *state)
+{
+    const uint32_t columns[] = {1, 2, 3, 8, 9, 17, 33, 70, 130};
+    const uint32_t ks[] = {1, 2, 5, 16, 40, 75, 130};
+    *made = (problem){.columns = columns[random_below(state, 9)]};
+    made->sparse = random_below(state, 5) == 0;
+    made->options = sm_kmeans_defaults(ks[random_below(state, 7)]);
+    made->rows = 2 * made->options.k + random_below(state, 700);
+    made->options.max_iterations = (unsigned)random_below(state, 20);
+    made->options.tolerance = random_below(state, 3) ? 0 : 0.01;
+    made->options.metric =
+        made->columns > 3 && random_below(state, 4) == 0 ? SM_COSINE : SM_EUCLIDEAN;
+    make_rows(made, state, random_below(state, 2));
+    if (random_below(state, 4) == 0)
+        made->options.weights =
+            dense_data(&made->inputs[1], made->weights, SM_FLOAT64, made->rows, 1);
+}
+
+static void start_at_rows(problem *made, uint64_t *state)
+{
+    size_t k = made->options.k;
+    made->start = calloc(k * made->columns, sizeof(double));
+    for (double *center = made->start; center < made->start + k * made->columns;
+         center += made->columns) {
+        memcpy(center, made->values + random_below(state, made->rows) * made->columns,
+               made->columns * sizeof(double));
+        center[0] += center[0] == 0 && made->options.metric == SM_COSINE;
+    }
+    made->options.start = dense_data(&made->inputs[2], made->start, SM_FLOAT64, k, made->columns);
+}
+
+static void free_problem(problem *made)
+{
+    free(made->values);
+    free(made->narrow);
+    free(made->weights);
+    free(made->start);
+    if (made->sparse)
+        free_sparse_data(&made->sparse_rows);
+}
+
+static size_t count_unlike(const double *a, const double *b, size_t count, double tolerance)
+{
+    size_t unlike = 0;
+    for (size_t index = 0; index < count; index++)
+        unlike += !(fabs(a[index] - b[index]) <= tolerance * (fabs(b[index]) + 1e-3));
+    return unlike;
+}
+
+static void assert_naive(const problem *given, way how)
+{
+    kmeans_run run;
+    run_kmeans(&run, given->data, given->options, how);
+    naive_kmeans naive = {
+        .rows = given->rows,
+        .columns = given->columns,
+        .values = given->values,
+        .weights = given->options.weights ? given->weights : NULL,
+        .sparse = given->sparse,
+        .options = given->options,
+        .centers = given->start,
+        .labels = calloc(given->rows, sizeof(int32_t)),
+        .distances = calloc(given->rows, sizeof(double)),
+    };
+    run_naive_kmeans(&naive);
+    if (naive.too_few_distinct) {
+        ck_assert_int_eq(run.status, SM_BAD_INPUT);
+    } else {
+        assert_ok(&run.rig, run.status);
+        ck_assert(memcmp(run.labels, naive.labels, given->rows * sizeof(int32_t)) == 0);
+        ck_assert_uint_eq(run.result.iterations, naive.result.iterations);
+        ck_assert(run.result.converged == naive.result.converged);
+        ck_assert_uint_eq(run.result.unlabelled, naive.result.unlabelled);
+        size_t values = (size_t)given->options.k * given->columns;
+        ck_assert_uint_eq(count_unlike(run.centers, naive.centers, values, 1e-12), 0);
+        ck_assert_uint_eq(count_unlike(run.distances, naive.distances, given->rows, 1e-6), 0);
+        ck_assert_uint_eq(count_unlike(&run.result.inertia, &naive.result.inertia, 1, 1e-9), 0);
+    }
+    free(naive.labels);
+    free(naive.distances);
+    close_run(&run);
+}
+
+START_TEST(lloyd_equals_the_naive_reference)
+{
+    uint64_t state = (uint64_t)_i;
+    problem made;
+    make_problem(&made, &state);
+    start_at_rows(&made, &state);
+    assert_naive(&made, random_way(&state));
+    free_problem(&made);
+}
+END_TEST
+
+START_TEST(online_equals_the_naive_reference)
+{
+    uint64_t state = 1000 + (uint64_t)_i;
+    problem made;
+    make_problem(&made, &state);
+    /* Its steps are not exact, so the rows must have no ties. */
+    for (size_t index = 0; index < made.rows * made.columns; index++) {
+        made.narrow[index] =
+            (float)random_value(&state, BLOBS, index / made.columns % 9, index % made.columns);
+        made.values[index] = made.narrow[index];
+    }
+    if (made.sparse) {
+        free_sparse_data(&made.sparse_rows);
+        sparse_data(&made.sparse_rows, made.values, made.rows, made.columns);
+    }
+    made.options.algorithm = SM_ONLINE;
+    start_at_rows(&made, &state);
+    memcpy(made.start, made.values, (size_t)made.options.k * made.columns * sizeof(double));
+    way how = random_way(&state);
+    how.threads = 1;
+    how.ranks = 1;
+    assert_naive(&made, how);
+    free_problem(&made);
+}
+END_TEST
+
+static void assert_assign_repeats(const problem *given, const kmeans_run *trained, way how)
+{
+    dense_input model[2];
+    sm_assign_options options = {.centers = dense_data(&model[0], trained->centers, SM_FLOAT64,
+                                                       given->options.k, given->columns),
+                                 .metric = given->options.metric};
+    if (given->options.standardize)
+        options.scaling = dense_data(&model[1], rig_array(&trained->rig, "scaling.npy"), SM_FLOAT64,
+                                     2, given->columns);
+    kmeans_run assigned;
+    run_assign(&assigned, given->data, options, how);
+    assert_same_result(trained, &assigned, "labels.npy");
+    assert_same_result(trained, &assigned, "distances.npy");
+    close_run(&assigned);
+}
+
+START_TEST(every_way_gives_the_same_bytes_and_assign_repeats_them)
+{
+    uint64_t state = 2000 + (uint64_t)_i;
+    problem made;
+    make_problem(&made, &state);
+    sm_kmeans_options *options = &made.options;
+    options->seed = (uint64_t)_i;
+    options->seeding = random_below(&state, 4) ? SM_KMEANS_PLUS_PLUS : SM_RANDOM_ROWS;
+    options->restarts = random_below(&state, 4) ? 1 : 3;
+    options->standardize = options->metric == SM_EUCLIDEAN && random_below(&state, 3) == 0;
+    options->sample = random_below(&state, 4) ? 0 : made.rows * 3 / 4 + 1;
+    kmeans_run runs[2];
+    run_kmeans(&runs[0], made.data, *options, plain_way);
+    run_kmeans(&runs[1], made.data, *options, random_way(&state));
+    ck_assert_str_eq(runs[0].rig.error.message, runs[1].rig.error.message);
+    if (runs[0].status != SM_BAD_INPUT) {
+        const char *names[] = {"centers.npy", "labels.npy", "distances.npy", "overview.csv"};
+        for (size_t name = 0; name < 4; name++)
+            assert_same_result(&runs[0], &runs[1], names[name]);
+        ck_assert(runs[0].result.inertia == runs[1].result.inertia);
+        assert_assign_repeats(&made, &runs[0], random_way(&state));
+    }
+    close_run(&runs[0]);
+    close_run(&runs[1]);
+    free_problem(&made);
+}
+END_TEST
+
+START_TEST(labels_follow_their_rows_to_faster_ranks)
+{
+    uint64_t state = 3000 + (uint64_t)_i;
+    problem made = {.rows = 3000, .columns = _i % 2 ? 4 : 40, .options = sm_kmeans_defaults(30)};
+    made.options.max_iterations = 7;
+    made.options.tolerance = 0;
+    make_rows(&made, &state, false);
+    start_at_rows(&made, &state);
+    way how = {.spare_bytes = _i < 2 ? 200 << 10 : 8 << 20, .ranks = 2 + _i % 3, .slow_rank = true};
+    kmeans_run runs[2];
+    run_kmeans(&runs[0], made.data, made.options, plain_way);
+    run_kmeans(&runs[1], made.data, made.options, how);
+    assert_same_result(&runs[0], &runs[1], "centers.npy");
+    assert_same_result(&runs[0], &runs[1], "distances.npy");
+    ck_assert_uint_lt(runs[1].least_rows, made.rows / (size_t)how.ranks);
+    close_run(&runs[0]);
+    close_run(&runs[1]);
+    free_problem(&made);
+}
+END_TEST
+
+START_TEST(standardizing_equals_clustering_the_standard_scores)
+{
+    uint64_t state = 4000 + (uint64_t)_i;
+    problem made = {.rows = 500, .columns = 11, .sparse = _i % 2, .options = sm_kmeans_defaults(6)};
+    make_rows(&made, &state, true);
+    start_at_rows(&made, &state);
+    made.options.standardize = true;
+    if (_i % 4 > 1)
+        made.options.weights = dense_data(&made.inputs[1], made.weights, SM_FLOAT64, made.rows, 1);
+    kmeans_run run;
+    run_kmeans(&run, made.data, made.options, random_way(&state));
+    assert_ok(&run.rig, run.status);
+    const double *scaling = rig_array(&run.rig, "scaling.npy");
+    for (size_t column = 0; column < made.columns; column++) {
+        long double sums[3] = {0};
+        for (int power = 0; power < 3; power++)
+            for (size_t row = 0; row < made.rows; row++)
+                sums[power] += (made.options.weights ? made.weights[row] : 1) *
+                               powl(made.values[row * made.columns + column] -
+                                        (power == 2 ? sums[1] / sums[0] : 0),
+                                    power);
+        double expected[] = {made.sparse ? 0 : (double)(sums[1] / sums[0]),
+                             sqrt((double)(sums[2] / sums[0]))};
+        ck_assert_uint_eq(count_unlike((double[]){scaling[column], scaling[made.columns + column]},
+                                       expected, 2, 1e-12),
+                          0);
+        for (size_t row = 0; row < made.rows + made.options.k; row++) {
+            double *value = row < made.rows
+                                ? &made.values[row * made.columns + column]
+                                : &made.start[(row - made.rows) * made.columns + column];
+            *value = (*value - scaling[column]) * (1 / scaling[made.columns + column]);
+        }
+    }
+    kmeans_run scored;
+    made.options.standardize = false;
+    run_kmeans(&scored, dense_data(made.inputs, made.values, SM_FLOAT64, made.rows, made.columns),
+               made.options, plain_way);
+    assert_same_result(&run, &scored, "labels.npy");
+    close_run(&run);
+    close_run(&scored);
+    free_problem(&made);
+}
+END_TEST
+
+SUITE(kmeans)
+{
+    tcase_add_loop_test(tests, lloyd_equals_the_naive_reference, 0, 200);
+    tcase_add_loop_test(tests, online_equals_the_naive_reference, 0, 40);
+    tcase_add_loop_test(tests, every_way_gives_the_same_bytes_and_assign_repeats_them, 0, 80);
+    tcase_add_loop_test(tests, labels_follow_their_rows_to_faster_ranks, 0, 4);
+    tcase_add_loop_test(tests, standardizing_equals_clustering_the_standard_scores, 0, 8);
+}
