@@ -142,7 +142,8 @@ typedef struct sm_column_table {
 
 /* The filter for sparse rows works on terms, whose weights are fractions of 2^16. */
 enum {
-    SM_SWEEP_ROWS = 128
+    SM_SWEEP_STEP = 32,
+    SM_SWEEP_ROWS = 4 * SM_SWEEP_STEP
 };
 
 typedef struct sm_term {
@@ -156,19 +157,18 @@ typedef struct sm_span {
     uint32_t count;
 } sm_span;
 
-typedef uint16_t sm_line[SM_SWEEP_ROWS];
-
-/* The weight of a key in row r is lines[slots[key & key_mask]][r]. */
+/* The weight of a key in row r is weights[slots[key & key_mask] * width + r]. */
 typedef struct sm_sparse_tile {
     uint16_t *slots;
-    sm_line *lines;
+    uint16_t *weights;
     uint32_t key_mask;
+    uint32_t width; /* whole steps, up to SM_SWEEP_ROWS */
 } sm_sparse_tile;
 
-typedef struct sm_hit {
-    uint64_t rows[SM_SWEEP_ROWS / 64]; /* a bit for each */
-    size_t probe;
-} sm_hit;
+/* A bit for each row of a sparse tile. */
+typedef struct sm_hits {
+    uint64_t rows[SM_SWEEP_ROWS / 64];
+} sm_hits;
 
 typedef struct sm_kernel {
     const char *name;
@@ -186,11 +186,10 @@ typedef struct sm_kernel {
     /* Turns a ranking of centers into bounds on true distances, and tightens `bounds` by them. */
     void (*judge)(const sm_tile *tile, const sm_ranking *ranking, const sm_spread *spread,
                   sm_bounds *bounds, sm_verdict *verdict);
-    /* Lists the probes that hit a row, and gives their number. A probe hits every row with which
-     * its products add up to limit * 2^16, and none with which they fall short by more than its
-     * count * 2^16. The limit is below 2^16. */
-    size_t (*sweep)(const sm_sparse_tile *tile, const sm_term *terms, const sm_span *probes,
-                    size_t count, int32_t limit, sm_hit *hits);
+    /* A probe hits every row with which its products add up to limit * 2^16, and none with which
+     * they fall short by more than its count * 2^16. The limit is below 2^16. */
+    void (*sweep)(const sm_sparse_tile *tile, const sm_term *terms, const sm_span *probes,
+                  size_t count, int32_t limit, sm_hits *hits);
 
     /* Conversions. The one to floats is for the types that they hold exactly. */
     void (*to_doubles)(const void *values, sm_dtype dtype, size_t count, double *doubles);

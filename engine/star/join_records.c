@@ -135,8 +135,8 @@ static uint32_t list_entries(recorder *own, sm_row row)
         cell column = cells[sm_column_cell(row.indices[entry], own->cell_bits)];
         uint32_t key = value < 0 ? column.key ^ UINT16_MAX : column.key;
         uint32_t weight = (uint32_t)(fabs(value) * factor) + 1;
-        own->entries[count] = (uint64_t)column.group << 32 | key << 16 | weight;
-        count += value != 0;
+        if (value != 0)
+            own->entries[count++] = (uint64_t)column.group << 32 | key << 16 | weight;
     }
     return count;
 }

@@ -7,6 +7,7 @@
 
 enum {
     POSTING_WORDS = (sizeof(sm_posting) + sizeof(sm_span)) / 4,
+    GLANCED_MARKS = 12,
     MOST_WORDS = 1 << 30,
     /* A group with more than this fraction of a worker's pairs is divided among all, by rows. */
     SHARED_FRACTION = 8
@@ -83,6 +84,26 @@ static bool offer(sweeper *own, piece *loaded, const sm_record *record, uint64_t
     return true;
 }
 
+/* Whether a record may be in one of the groups, found without branches. It reads GLANCED_MARKS
+ * words of marks, however many the record has. */
+static bool glance(const sm_record *record, sm_range groups)
+{
+    typedef int32_t four __attribute__((vector_size(16)));
+    typedef uint32_t four_marks __attribute__((vector_size(16)));
+    four found = {0};
+#pragma GCC unroll 4
+    for (int32_t first = 0; first < GLANCED_MARKS; first += 4) {
+        four_marks marks;
+        memcpy(&marks, record->marks + first, sizeof marks);
+        four group = (four)(marks >> 16);
+        found |= (group >= (int32_t)groups.first) & (group < (int32_t)groups.end) &
+                 ((four){0, 1, 2, 3} + first < (int32_t)record->mark_count);
+    }
+    uint64_t halves[2];
+    memcpy(halves, &found, sizeof halves);
+    return (halves[0] | halves[1] | (record->mark_count > GLANCED_MARKS)) != 0;
+}
+
 /* Offers the whole records among `count` words. False once the piece is full. */
 static bool offer_all(sweeper *own, piece *loaded, const uint32_t *words, size_t count)
 {
@@ -91,7 +112,8 @@ static bool offer_all(sweeper *own, piece *loaded, const uint32_t *words, size_t
         uint64_t length = sm_record_words(record->mark_count, record->term_count);
         if (at + length > count)
             break;
-        if (!offer(own, loaded, record, length))
+        bool near_end = at + sm_record_words(GLANCED_MARKS, 0) > count;
+        if ((near_end || glance(record, loaded->groups)) && !offer(own, loaded, record, length))
             return false;
         at += length;
         loaded->records.end += length;

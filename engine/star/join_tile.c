@@ -2,35 +2,32 @@
 
 enum {
     FEWEST_KEYS = 1024,
-    FEWEST_LINES = 64,
-    MOST_LINES = 16384,
+    FEWEST_WEIGHTS = 8192,
+    MOST_WEIGHTS = 1 << 20, /* few enough for slots of 16 bits */
+    RECORDS_AHEAD = 24,
     SWEPT_PROBES = 256 /* at a time */
 };
 
 void sm_take_sparse_filter(sm_plan *plan, unsigned thread, sm_sparse_filter *filter,
                            sm_sparse_join *join)
 {
+    const sm_rows *rows = &join->task.data->rows;
     size_t room = plan->room / plan->threads;
-    uint64_t entries = join->task.data->rows.entries;
-    uint64_t useful_lines =
-        sm_min(entries, (uint64_t)join->task.data->rows.longest_row * SM_SWEEP_ROWS) + 1;
-    uint32_t keys = 1U << sm_floor_bits(sm_clamp(room / 16, FEWEST_KEYS, UINT16_MAX + 1));
-    uint32_t lines = (uint32_t)sm_clamp(room / 4 / sizeof(sm_line), FEWEST_LINES,
-                                        sm_min(useful_lines, MOST_LINES));
+    uint64_t useful = ((uint64_t)rows->longest_row * SM_SWEEP_ROWS + 1) * SM_SWEEP_ROWS;
+    size_t keys = 1U << sm_floor_bits(sm_clamp(room / 16, FEWEST_KEYS, UINT16_MAX + 1));
+    size_t weights = sm_clamp(room / 8, FEWEST_WEIGHTS, sm_min(useful, MOST_WEIGHTS));
     *filter = (sm_sparse_filter){
         .join = join,
         .thread = thread,
         .tile.slots = sm_take(plan, "tiles", keys, sizeof *filter->tile.slots),
-        .tile.key_mask = keys - 1,
-        .tile.lines = sm_take(plan, "tiles", lines, sizeof(sm_line)),
-        .line_count = lines,
+        .tile.weights = sm_take(plan, "tiles", weights, sizeof *filter->tile.weights),
+        .tile.key_mask = (uint32_t)keys - 1,
+        .weight_count = weights,
         .hits = sm_take(plan, "tiles", SWEPT_PROBES, sizeof *filter->hits),
     };
     sm_take_edge_sink(plan, thread, &filter->sink, &join->candidates);
-    if (plan->real) {
+    if (plan->real)
         memset(filter->tile.slots, 0, keys * sizeof *filter->tile.slots);
-        memset(filter->tile.lines, 0, sizeof(sm_line));
-    }
 }
 
 static const sm_record *record_of(const sm_sparse_filter *filter, sm_posting posting)
@@ -38,15 +35,19 @@ static const sm_record *record_of(const sm_sparse_filter *filter, sm_posting pos
     return (const sm_record *)(filter->words + posting.offset);
 }
 
-/* Finds the terms of each member from its group on. */
+/* Finds the terms of each member from its group on, and starts to fetch them. */
 static void find_spans(const sm_sparse_filter *filter, sm_list list)
 {
     for (size_t index = 0; index < list.count; index++) {
+        if (index + RECORDS_AHEAD < list.count)
+            __builtin_prefetch(record_of(filter, list.postings[index + RECORDS_AHEAD]));
         sm_posting posting = list.postings[index];
         const sm_record *record = record_of(filter, posting);
         uint32_t before = (uint32_t)sm_record_words(record->mark_count, posting.mark.skipped);
         list.spans[index] =
             (sm_span){posting.offset + before, record->term_count - posting.mark.skipped};
+        __builtin_prefetch(filter->words + list.spans[index].first);
+        __builtin_prefetch(filter->words + list.spans[index].first + list.spans[index].count - 1);
     }
 }
 
@@ -87,6 +88,13 @@ static void propose(sm_sparse_filter *filter, sm_posting row, sm_posting probe, 
         sm_push_edge(&filter->sink, (sm_edge){a->row, b->row, 0});
 }
 
+/* A bit for each of the rows before `end` that the word of hits stands for. */
+static uint64_t rows_before(size_t end, size_t word)
+{
+    size_t count = end - sm_min(end, 64 * word);
+    return count < 64 ? ((uint64_t)1 << count) - 1 : UINT64_MAX;
+}
+
 /* Sweeps the probes in `range` past the tile, which holds `held`. */
 static void sweep(sm_sparse_filter *filter, sm_list held, sm_list probes, sm_range range,
                   bool same_list)
@@ -95,57 +103,88 @@ static void sweep(sm_sparse_filter *filter, sm_list held, sm_list probes, sm_ran
     /* The weights are rounded up, so the sum of their products over 2^16 is above this. */
     int32_t limit = (int32_t)floor(task->least_cosine * SM_UNIT_WEIGHT * SM_UNIT_WEIGHT * 0x1p-16);
     for (size_t first = range.first; first < range.end; first += SWEPT_PROBES) {
-        size_t hits = task->job->kernel->sweep(
-            &filter->tile, (const sm_term *)filter->words, probes.spans + first,
-            sm_min(range.end - first, SWEPT_PROBES), limit, filter->hits);
-        for (const sm_hit *hit = filter->hits; hit < filter->hits + hits; hit++) {
-            const sm_posting *probe = &probes.postings[first + hit->probe];
-            size_t end =
-                same_list ? sm_min((size_t)(probe - held.postings), held.count) : held.count;
+        size_t count = sm_min(range.end - first, SWEPT_PROBES);
+        task->job->kernel->sweep(&filter->tile, (const sm_term *)filter->words,
+                                 probes.spans + first, count, limit, filter->hits);
+        for (size_t index = 0; index < count; index++) {
+            const sm_posting *probe = &probes.postings[first + index];
+            size_t end = sm_min(same_list ? (size_t)(probe - held.postings) : SIZE_MAX, held.count);
             for (size_t word = 0; word < SM_SWEEP_ROWS / 64; word++)
-                for (uint64_t mask = hit->rows[word]; mask; mask &= mask - 1) {
-                    size_t lane = word * 64 + (size_t)__builtin_ctzll(mask);
-                    if (lane >= end)
-                        break;
-                    propose(filter, held.postings[lane], *probe, same_list);
-                }
+                for (uint64_t rows = filter->hits[index].rows[word] & rows_before(end, word); rows;
+                     rows &= rows - 1)
+                    propose(filter, held.postings[64 * word + (size_t)__builtin_ctzll(rows)],
+                            *probe, same_list);
         }
     }
 }
 
-/* Fills the tile with the first members of a list, and gives them. Where terms share a line, it
- * keeps the larger weight, which can only raise a score. That happens when their keys collide, and
- * when one row has more terms than the tile has lines. */
-static sm_list fill_tile(sm_sparse_filter *filter, sm_list list)
+static const sm_term *terms_of(const sm_sparse_filter *filter, sm_span span)
 {
-    sm_sparse_tile tile = filter->tile;
-    uint32_t lines = filter->line_count;
-    uint32_t used = 1;
-    size_t lane = 0;
-    do {
-        const sm_term *terms = (const sm_term *)filter->words + list.spans[lane].first;
-        for (const sm_term *term = terms; term < terms + list.spans[lane].count; term++) {
-            uint16_t *slot = &tile.slots[term->key & tile.key_mask];
-            if (!*slot && used < lines)
-                memset(tile.lines[used], 0, sizeof(sm_line));
-            if (!*slot)
-                *slot = (uint16_t)(used < lines ? used++ : 1 + term->key % (lines - 1));
-            uint16_t *weight = &tile.lines[*slot][lane];
-            *weight = (uint16_t)sm_max(*weight, term->weight);
-        }
-        lane++;
-    } while (lane < sm_min(list.count, SM_SWEEP_ROWS) && list.spans[lane].count <= lines - used);
-    list.count = lane;
-    return list;
+    return (const sm_term *)filter->words + span.first;
 }
 
-static void empty_tile(sm_sparse_filter *filter, sm_list held)
+/* Gives each new key the next slot, and returns the last. Slot 0 is for the keys of no row. */
+static size_t add_keys(const sm_sparse_filter *filter, sm_span span, size_t last)
+{
+    const sm_term *terms = terms_of(filter, span);
+    sm_sparse_tile tile = filter->tile;
+    for (const sm_term *term = terms; term < terms + span.count; term++) {
+        uint16_t *slot = &tile.slots[term->key & tile.key_mask];
+        size_t fresh = *slot == 0;
+        last += fresh;
+        *slot |= (uint16_t)(last & -fresh);
+    }
+    return last;
+}
+
+/* Chooses the first members of a list for the tile, and their slots. Long rows get a narrow tile,
+ * and where even one row has too many keys, they share slots. Gives the number of slots. */
+static size_t plan_tile(sm_sparse_filter *filter, sm_list *list)
+{
+    size_t count = 0;
+    size_t last = 0;
+    do
+        last = add_keys(filter, list->spans[count++], last);
+    while (count < sm_min(list->count, SM_SWEEP_ROWS) &&
+           (last + 1 + list->spans[count].count) * sm_round_up(count + 1, SM_SWEEP_STEP) <=
+               filter->weight_count);
+    list->count = count;
+    filter->tile.width = (uint32_t)sm_round_up(count, SM_SWEEP_STEP);
+    size_t slots = filter->weight_count / filter->tile.width;
+    if (last < slots)
+        return last + 1;
+    const sm_term *terms = terms_of(filter, list->spans[0]);
+    for (size_t term = 0; term < list->spans[0].count; term++)
+        filter->tile.slots[terms[term].key & filter->tile.key_mask] =
+            (uint16_t)(1 + term % (slots - 1));
+    return slots;
+}
+
+static void empty_tile(const sm_sparse_filter *filter, sm_list held)
 {
     for (size_t lane = 0; lane < held.count; lane++) {
-        const sm_term *terms = (const sm_term *)filter->words + held.spans[lane].first;
+        const sm_term *terms = terms_of(filter, held.spans[lane]);
         for (const sm_term *term = terms; term < terms + held.spans[lane].count; term++)
             filter->tile.slots[term->key & filter->tile.key_mask] = 0;
     }
+}
+
+/* Gives the members that the tile now holds. Where terms of a row share a slot, it keeps the larger
+ * weight, which can only raise a score. */
+static sm_list fill_tile(sm_sparse_filter *filter, sm_list list)
+{
+    size_t slots = plan_tile(filter, &list);
+    sm_sparse_tile tile = filter->tile;
+    memset(tile.weights, 0, slots * tile.width * sizeof *tile.weights);
+    for (size_t lane = 0; lane < list.count; lane++) {
+        const sm_term *terms = terms_of(filter, list.spans[lane]);
+        for (const sm_term *term = terms; term < terms + list.spans[lane].count; term++) {
+            size_t slot = tile.slots[term->key & tile.key_mask];
+            uint16_t *weight = &tile.weights[slot * tile.width + lane];
+            *weight = (uint16_t)sm_max(*weight, term->weight);
+        }
+    }
+    return list;
 }
 
 sm_status sm_filter_lists(sm_sparse_filter *filter, sm_list rows, sm_list probes)

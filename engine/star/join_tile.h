@@ -23,8 +23,8 @@ typedef struct sm_sparse_filter {
     unsigned thread;
     const uint32_t *words; /* the loaded records; the caller's */
     sm_sparse_tile tile;
-    uint32_t line_count;
-    sm_hit *hits;
+    size_t weight_count; /* that the tile has room for */
+    sm_hits *hits;
     sm_edge_sink sink;
 } sm_sparse_filter;
 

@@ -4,15 +4,14 @@
 
 #include "io/radix.h"
 
-#include <stdatomic.h>
-
 enum {
     FEWEST_CELLS = 1024,
-    MOST_CELLS = 1 << 17,
+    MOST_CELLS = 1 << 16,
+    PRESENCE_BITS = 2, /* the bitmap has so many more than the cells, and fits a faster cache */
     FEWEST_PAIRS = 256,
     MOST_PAIRS = 1 << 24,
     MOST_BLOCK_BYTES = 1 << 30,
-    PREFETCH_DISTANCE = 6
+    PREFETCH_DISTANCE = 2
 };
 
 /* Followed by its indices, and then by its values, which are aligned for doubles. */
@@ -29,7 +28,7 @@ typedef struct pair {
 } pair;
 
 /* An entry of the row a, in the chain of its cell. Chains count entries from 1. */
-typedef struct link {
+typedef struct chained {
     uint32_t column;
     uint32_t next;
     double value;
@@ -46,8 +45,9 @@ typedef struct sm_verifier {
     sm_range held;
     pair *pairs; /* and as many spare */
     size_t pair_capacity;
-    uint32_t *cells;
+    uint32_t *cells; /* these hold the row a */
     unsigned cell_bits;
+    uint64_t *present;
     chained *chains;
     uint32_t *matches;
 } verifier;
@@ -56,6 +56,11 @@ static size_t held_bytes(const sm_rows *rows, uint64_t length)
 {
     return sizeof(held_row) + sm_round_up(length * 4, 8) +
            sm_round_up(length * sm_dtype_bytes(rows->dtype), 8);
+}
+
+static size_t bitmap_bytes(const verifier *own)
+{
+    return ((size_t)1 << (own->cell_bits + PRESENCE_BITS)) / 8;
 }
 
 static void take_verifier(sm_plan *plan, const sm_sparse_join *join, unsigned thread, verifier *own)
@@ -79,8 +84,9 @@ static void take_verifier(sm_plan *plan, const sm_sparse_join *join, unsigned th
     own->block = sm_take(plan, "rows", own->block_bytes, 1);
     own->pairs = sm_take(plan, "candidates", 2 * own->pair_capacity, sizeof *own->pairs);
     own->cells = sm_take(plan, "rows", 1ULL << own->cell_bits, sizeof *own->cells);
-    own->chains = sm_take(plan, "rows", rows->longest_row + 1ULL, sizeof *own->chains);
+    own->present = sm_take(plan, "rows", bitmap_bytes(own), 1);
     own->matches = sm_take(plan, "rows", rows->longest_row, sizeof *own->matches);
+    own->chains = sm_take(plan, "rows", rows->longest_row + 1ULL, sizeof *own->chains);
 }
 
 static void lay_out(sm_plan *plan, void *state)
@@ -141,33 +147,66 @@ static void chain_entries(verifier *own, sm_row row, double scale)
         double value = sm_weigh(metric, sm_sparse_value(dtype, row, entry), scale);
         own->chains[entry + 1] = (chained){row.indices[entry], *cell, value};
         *cell = entry + 1;
+        uint32_t bit = sm_column_cell(row.indices[entry], own->cell_bits + PRESENCE_BITS);
+        own->present[bit / 64] |= 1ULL << bit % 64;
     }
 }
 
-/* With the chained row. Listing the likely matches first keeps branches out of the long loop. */
+static void unchain_entries(verifier *own, sm_row row)
+{
+    for (uint32_t entry = 0; entry < row.length; entry++) {
+        own->cells[sm_column_cell(row.indices[entry], own->cell_bits)] = 0;
+        own->present[sm_column_cell(row.indices[entry], own->cell_bits + PRESENCE_BITS) / 64] = 0;
+    }
+}
+
+/* Lists the entries that the chained row is likely to have too, without a branch. */
+__attribute__((always_inline)) static inline size_t list_matches(const verifier *own, sm_row row,
+                                                                 bool hashed)
+{
+    const uint64_t *present = own->present;
+    uint32_t *matches = own->matches;
+    unsigned bits = own->cell_bits + PRESENCE_BITS;
+    size_t count = 0;
+#pragma GCC unroll 4
+    for (size_t entry = 0; entry < row.length; entry++) {
+        uint32_t bit = hashed ? sm_column_cell(row.indices[entry], bits) : row.indices[entry];
+        matches[count] = (uint32_t)entry;
+        count += present[bit / 64] >> bit % 64 & 1;
+    }
+    return count;
+}
+
+/* With the chained row. */
 static double dot(const verifier *own, sm_row row, double scale)
 {
     sm_metric metric = own->join->task.metric;
     sm_dtype dtype = own->scan.rows->dtype;
-    const uint32_t *cells = own->cells;
-    unsigned bits = own->cell_bits;
-    uint32_t *matches = own->matches;
-    uint32_t count = 0;
-    for (uint32_t entry = 0; entry < row.length; entry++) {
-        matches[count] = entry;
-        count += cells[sm_column_cell(row.indices[entry], bits)] != 0;
-    }
+    size_t count = own->scan.rows->columns >> (own->cell_bits + PRESENCE_BITS)
+                       ? list_matches(own, row, true)
+                       : list_matches(own, row, false);
     double sums[SM_PARTIAL_SUMS] = {0};
-    for (uint32_t match = 0; match < count; match++) {
-        uint32_t column = row.indices[matches[match]];
-        const chained *found = &own->chains[cells[sm_column_cell(column, bits)]];
+    for (const uint32_t *entry = own->matches; entry < own->matches + count; entry++) {
+        uint32_t column = row.indices[*entry];
+        const chained *found = &own->chains[own->cells[sm_column_cell(column, own->cell_bits)]];
         while (found->column != column && found->next)
             found = &own->chains[found->next];
         if (found->column == column)
             sums[column % SM_PARTIAL_SUMS] +=
-                found->value * sm_weigh(metric, sm_sparse_value(dtype, row, matches[match]), scale);
+                found->value * sm_weigh(metric, sm_sparse_value(dtype, row, *entry), scale);
     }
     return sm_fold(sums);
+}
+
+/* Fetches the offset, the head and the whole of a row b, each for a nearer pair. */
+__attribute__((always_inline)) static inline void prefetch(const verifier *own, const pair *next)
+{
+    __builtin_prefetch(offset_of(own, next[3 * PREFETCH_DISTANCE].b));
+    __builtin_prefetch(held_at(own, next[2 * PREFETCH_DISTANCE].b));
+    const held_row *held = held_at(own, next[PREFETCH_DISTANCE].b);
+    size_t bytes = sm_min(held->length * 8 + 2 * SM_CACHE_LINE, SM_BLOCK_BYTES);
+    for (size_t at = SM_CACHE_LINE; at < bytes; at += SM_CACHE_LINE)
+        __builtin_prefetch((const char *)held + at);
 }
 
 /* Verifies the leading pairs that have this row as their a, and gives the next. */
@@ -178,11 +217,8 @@ static const pair *verify_row(verifier *own, sm_row row, const pair *next, const
     sm_norm norm = sm_sparse_norm(task->metric, dtype, row);
     chain_entries(own, row, norm.scale);
     for (uint32_t a = next->a; next < end && next->a == a; next++) {
-        if (end - next > 2 * PREFETCH_DISTANCE) {
-            __builtin_prefetch(offset_of(own, next[2 * PREFETCH_DISTANCE].b));
-            __builtin_prefetch(held_at(own, next[PREFETCH_DISTANCE].b));
-            __builtin_prefetch((char *)held_at(own, next[PREFETCH_DISTANCE].b) + SM_CACHE_LINE);
-        }
+        if (end - next > 3 * PREFETCH_DISTANCE)
+            prefetch(own, next);
         held_row *held = held_at(own, next->b);
         sm_row other = {values_of(held), held->indices, (uint32_t)held->length};
         if (held->norm.scale == 0)
@@ -192,8 +228,7 @@ static const pair *verify_row(verifier *own, sm_row row, const pair *next, const
         if (similarity >= task->least)
             sm_add_edge(&own->sink, a, next->b, similarity);
     }
-    for (uint32_t entry = 0; entry < row.length; entry++)
-        own->cells[sm_column_cell(row.indices[entry], own->cell_bits)] = 0;
+    unchain_entries(own, row);
     return next;
 }
 
@@ -245,6 +280,8 @@ static sm_status verify_share(void *state, unsigned thread)
     const sm_sparse_join *join = state;
     verifier *own = &join->verifiers[thread];
     memset(own->cells, 0, sizeof *own->cells << own->cell_bits);
+    memset(own->present, 0, bitmap_bytes(own));
+    own->chains[0] = (chained){.column = UINT32_MAX};
     sm_range rows =
         sm_share((sm_range){0, own->scan.rows->count}, thread, sm_threads(join->task.job));
     for (; rows.first < rows.end; rows.first = own->held.end) {

@@ -456,38 +456,36 @@ START_TEST(every_kernel_sweeps_by_the_definition)
         TERMS = 12
     };
     uint64_t seed = 900;
-    static sm_line lines[KEYS];
+    uint32_t width = SM_SWEEP_STEP * (1 + (uint32_t)_i / 4);
+    uint16_t weights[KEYS * SM_SWEEP_ROWS];
     uint16_t slots[KEYS];
     sm_term terms[PROBES + TERMS];
     sm_span spans[PROBES];
     for (size_t key = 0; key < KEYS; key++) {
         slots[key] = (uint16_t)random_below(&seed, KEYS);
-        for (size_t row = 0; row < SM_SWEEP_ROWS; row++)
-            lines[key][row] = (uint16_t)random_below(&seed, 65536 >> key % 4);
+        for (size_t row = 0; row < width; row++)
+            weights[key * width + row] = (uint16_t)random_below(&seed, 65536 >> key % 4);
     }
     for (size_t term = 0; term < PROBES + TERMS; term++)
         terms[term] = (sm_term){random_below(&seed, 65536), random_below(&seed, 65536)};
     for (uint32_t probe = 0; probe < PROBES; probe++)
         spans[probe] = (sm_span){probe, probe % TERMS};
     for (int32_t limit = -1; limit < 65536; limit += 4096) {
-        sm_hit hits[PROBES];
-        const sm_hit *hit = hits;
-        const sm_hit *end = hits + sm_kernel_find(some_kernel((uint64_t)_i))
-                                       ->sweep(&(sm_sparse_tile){slots, lines, KEYS - 1}, terms,
-                                               spans, PROBES, limit, hits);
-        for (size_t probe = 0; probe < PROBES; probe++) {
-            sm_hit plain = {.probe = probe};
-            for (size_t row = 0; row < SM_SWEEP_ROWS; row++) {
+        sm_hits hits[PROBES];
+        sm_hits plain[PROBES] = {0};
+        sm_kernel_find(some_kernel((uint64_t)_i))
+            ->sweep(&(sm_sparse_tile){slots, weights, KEYS - 1, width}, terms, spans, PROBES, limit,
+                    hits);
+        for (size_t probe = 0; probe < PROBES; probe++)
+            for (size_t row = 0; row < width; row++) {
                 int64_t sum = spans[probe].count;
-                for (const sm_term *term = terms + probe; term < terms + probe + probe % TERMS;
-                     term++)
-                    sum += (int64_t)term->weight * lines[slots[term->key % KEYS]][row] >> 16;
-                plain.rows[row / 64] |= (uint64_t)(sum >= limit) << row % 64;
+                for (size_t term = probe; term < probe + spans[probe].count; term++) {
+                    int64_t weight = weights[slots[terms[term].key % KEYS] * width + row];
+                    sum += weight * terms[term].weight >> 16;
+                }
+                plain[probe].rows[row / 64] |= (uint64_t)(sum >= limit) << row % 64;
             }
-            if (memcmp(plain.rows, (sm_hit){0}.rows, sizeof plain.rows) != 0)
-                ck_assert(hit < end && memcmp(hit++, &plain, sizeof plain) == 0);
-        }
-        ck_assert_ptr_eq(hit, end);
+        ck_assert(memcmp(hits, plain, sizeof hits) == 0);
     }
 }
 END_TEST
@@ -506,5 +504,5 @@ SUITE(join)
     tcase_add_loop_test(tests, a_row_with_a_missing_cell_has_no_neighbors, 0, 4);
     tcase_add_loop_test(tests, each_rank_finds_a_fair_share, 0, 3);
     tcase_add_test(tests, the_floor_does_not_grow_with_rows_or_columns);
-    tcase_add_loop_test(tests, every_kernel_sweeps_by_the_definition, 0, 4);
+    tcase_add_loop_test(tests, every_kernel_sweeps_by_the_definition, 0, 16);
 }
