@@ -19,8 +19,10 @@ starmeans_SOURCES += cli/settings.c cli/settings.h
 starmeans_SOURCES += cli/summary.c cli/summary.h
 starmeans_SOURCES += cli/terminal.c cli/terminal.h
 
+starmeans_SOURCES += cli/assign.c
 starmeans_SOURCES += cli/convert.c
 starmeans_SOURCES += cli/generate.c
+starmeans_SOURCES += cli/kmeans.c
 starmeans_SOURCES += cli/pairs.c
 starmeans_SOURCES += cli/star.c
 

@@ -10,6 +10,8 @@
 /* Each is defined in the file of its name, as NAME_command. */
 /* clang-format off */
 #define COMMANDS(EACH) \
+    EACH(kmeans) \
+    EACH(assign) \
     EACH(star) \
     EACH(pairs) \
     EACH(convert) \
