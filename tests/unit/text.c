@@ -1,7 +1,7 @@
 #include "tests/unit/support.h"
 
 #include "engine/text/conveyor.h"
-#include "engine/text/dictionary.h"
+#include "engine/text/vocabulary.h"
 #include "io/format/json_lines.h"
 #include "io/format/utf8.h"
 
@@ -53,6 +53,7 @@ START_TEST(text_gives_its_words)
     ck_assert_str_eq(words, spellings[_i][1]);
     free(words);
 }
+END_TEST
 
 START_TEST(words_do_not_depend_on_the_buffer)
 {
@@ -73,6 +74,7 @@ START_TEST(words_do_not_depend_on_the_buffer)
     free(whole);
     free(text);
 }
+END_TEST
 
 START_TEST(a_bad_byte_is_found_at_any_place)
 {
@@ -87,6 +89,7 @@ START_TEST(a_bad_byte_is_found_at_any_place)
         }
     }
 }
+END_TEST
 
 static void lay_out_dictionary(sm_plan *plan, void *state)
 {
@@ -117,6 +120,51 @@ START_TEST(long_terms_with_one_hash_stay_apart)
     assert_ok(&rig, sm_phase_run(rig.job, &phase));
     rig_close(&rig);
 }
+END_TEST
+
+typedef struct merging {
+    sm_importer importer;
+    sm_vocabulary vocabulary;
+    sm_sorter *sorter;
+    const char *const *spellings;
+} merging;
+
+static void lay_out_merging(sm_plan *plan, void *state)
+{
+    merging *all = state;
+    all->sorter = sm_take_sorter(plan, 0, SM_MENTION_SHAPE, 100, SIZE_MAX);
+    sm_take_vocabulary(plan, &all->vocabulary, &all->importer);
+}
+
+static sm_status merge_spellings_of_one_key(sm_job *job, void *state)
+{
+    (void)job;
+    merging *all = state;
+    sm_sorter_start(all->sorter, NULL, NULL);
+    for (uint64_t epoch = 0; epoch < 2; epoch++) {
+        sm_mention mentions[2] = {{.kind = SM_COUNTED}, {.kind = SM_SPELLED}};
+        mentions[0].value = 1;
+        memcpy(mentions[1].letters, all->spellings[epoch], strlen(all->spellings[epoch]));
+        SM_TRY(sm_sorter_add(all->sorter, mentions, 2));
+    }
+    return sm_settle_vocabulary(&all->vocabulary, all->sorter, 2);
+}
+
+START_TEST(terms_with_one_hash_are_never_merged)
+{
+    static const char *const pairs[][2] = {{"ab", "ab"}, {"ab", "ax"}, {"ab", "a"}, {"a", "ab"}};
+    rig rig;
+    rig_open(&rig, 1 << 20, (sm_settings){0});
+    sm_import_options options = {0};
+    sm_imported imported = {0};
+    merging all = {.importer = {.job = rig.job, .options = &options, .imported = &imported},
+                   .spellings = pairs[_i]};
+    sm_phase phase = {"merge", lay_out_merging, merge_spellings_of_one_key, .state = &all};
+    ck_assert_int_eq(sm_phase_run(rig.job, &phase), _i == 0 ? SM_OK : SM_BAD_INPUT);
+    ck_assert_uint_eq(all.vocabulary.verdicts.columns, _i == 0);
+    rig_close(&rig);
+}
+END_TEST
 
 enum {
     LOADS = 2000
@@ -185,6 +233,7 @@ START_TEST(the_conveyor_keeps_order_and_stops_at_a_failure)
     ck_assert_uint_le(all.unloaded, 120);
     rig_close(&rig);
 }
+END_TEST
 
 static size_t allocated;
 static size_t most_allocated;
@@ -237,6 +286,7 @@ START_TEST(the_cost_of_json_bounds_what_it_allocates)
     free(text);
     json_set_alloc_funcs(malloc, free);
 }
+END_TEST
 
 SUITE(text)
 {
@@ -244,6 +294,7 @@ SUITE(text)
     tcase_add_loop_test(tests, words_do_not_depend_on_the_buffer, 0, 5);
     tcase_add_loop_test(tests, a_bad_byte_is_found_at_any_place, 0, 4);
     tcase_add_test(tests, long_terms_with_one_hash_stay_apart);
+    tcase_add_loop_test(tests, terms_with_one_hash_are_never_merged, 0, 4);
     tcase_add_loop_test(tests, the_conveyor_keeps_order_and_stops_at_a_failure, 1, 6);
     tcase_add_loop_test(tests, the_cost_of_json_bounds_what_it_allocates, 0,
                         sizeof json_shapes / sizeof *json_shapes);
