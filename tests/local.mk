@@ -20,3 +20,4 @@ tests_suites_SOURCES += tests/unit/import.c
 EXTRA_DIST += tests/fuzz
 tests_suites_SOURCES += tests/unit/kmeans.c tests/unit/kmeans_run.c tests/unit/kmeans_run.h
 tests_suites_SOURCES += tests/unit/naive_kmeans.c tests/unit/naive_kmeans.h
+tests_suites_SOURCES += tests/unit/library.c

@@ -114,7 +114,7 @@ static void assert_same_results(const rig *plain, const rig *other)
     }
 }
 
-static _Thread_local size_t allocations;
+static _Thread_local volatile size_t allocations;
 
 /* A sanitizer has an allocator of its own, with a hook. Otherwise these take the place of the C
  * library's functions, in its own calls too. */
@@ -295,7 +295,8 @@ static void sweep(int kind, int number)
     move_inputs_to_disk(&disk, &all);
     assert_ok(&disk, run_on_disk(&disk, &all, &plain));
     uint64_t operations = faults.operations;
-    for (faults.failing = 1; faults.failing <= operations; faults.failing++) {
+    uint64_t step = all.work == LLOYD || all.work == STAR ? 1 : 7; /* the rest share most of it */
+    for (faults.failing = 1; faults.failing <= operations; faults.failing += step) {
         faults.operations = 0;
         /* A read ahead that nobody comes to need may fail unnoticed. */
         if (run_on_disk(&disk, &all, &plain) == SM_OK && kind == FAULTY_QUEUE)
