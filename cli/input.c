@@ -50,7 +50,7 @@ const option_group feature_options = {
     },
 };
 
-static bool is_pipe(const char *path)
+bool is_pipe(const char *path)
 {
     struct stat status;
     path += *path == '@';

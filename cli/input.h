@@ -11,6 +11,9 @@ extern const option_group input_options;
 /* How words and counts become numbers. Where there is a model, it decides instead. */
 extern const option_group feature_options;
 
+/* Whether a path, or the list that it names, can be read only once. */
+bool is_pipe(const char *path);
+
 /* Imports the call's operands, and says what was found. Of a dry run's data only the shape may be
  * used, and not even that if session->shape_unknown. */
 sm_status import_input(session *session, sm_imported *imported);

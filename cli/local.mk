@@ -29,3 +29,4 @@ starmeans_SOURCES += cli/star.c
 dist_man_MANS = doc/starmeans.1
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = cli/starmeans.bash
+starmeans_SOURCES += cli/score.c

@@ -14,6 +14,7 @@
     EACH(assign) \
     EACH(star) \
     EACH(pairs) \
+    EACH(score) \
     EACH(convert) \
     EACH(generate)
 /* clang-format on */

@@ -15,15 +15,10 @@ typedef struct kept {
     sm_import_options options;
 } kept;
 
-static bool is_table(sm_format format)
-{
-    return format == SM_CSV || format == SM_TSV;
-}
-
 static bool is_text(const sm_importer *importer)
 {
     return importer->format >= SM_LINES ||
-           (is_table(importer->format) && importer->options->text_column);
+           (sm_is_table(importer->format) && importer->options->text_column);
 }
 
 /* An option that would be ignored is a mistake about the input. */
@@ -32,7 +27,7 @@ static sm_status check_options(const sm_importer *importer)
     const sm_import_options *options = importer->options;
     sm_format format = importer->format;
     bool text = is_text(importer);
-    bool fields = is_table(format) || format == SM_JSON_LINES;
+    bool fields = sm_is_table(format) || format == SM_JSON_LINES;
     const struct {
         bool misplaced;
         const char *name;
@@ -43,8 +38,8 @@ static sm_status check_options(const sm_importer *importer)
         {options->rows && format != SM_EDGE_LIST, "--rows", "--format edges"},
         {options->weighting > SM_NO_WEIGHTING && format == SM_EDGE_LIST, "--weighting", "counts"},
         {options->encoding && !sm_is_textual(format), "--encoding", "textual files"},
-        {options->columns && (text || !is_table(format)), "--columns", "tables of numbers"},
-        {options->header && !is_table(format), "--header", "tables"},
+        {options->columns && (text || !sm_is_table(format)), "--columns", "tables of numbers"},
+        {options->header && !sm_is_table(format), "--header", "tables"},
         {options->id_column && !fields, "--id-column", "tables and JSON Lines"},
         {options->text_column && !fields, "--text-column", "tables and JSON Lines"},
         {options->stem && !text, "--stem", "text"},
@@ -55,10 +50,11 @@ static sm_status check_options(const sm_importer *importer)
     };
     for (size_t index = 0; index < sizeof checks / sizeof *checks; index++)
         if (checks[index].misplaced)
-            return sm_fail(
-                importer->job->error, SM_WRONG_CALL, "%s: %s is for %s, but the format is %s%s",
-                importer->imported->data.name, checks[index].name, checks[index].purpose,
-                sm_format_name(format), is_table(format) && !text ? " with no --text-column" : "");
+            return sm_fail(importer->job->error, SM_WRONG_CALL,
+                           "%s: %s is for %s, but the format is %s%s",
+                           importer->imported->data.name, checks[index].name, checks[index].purpose,
+                           sm_format_name(format),
+                           sm_is_table(format) && !text ? " with no --text-column" : "");
     if (options->rows > SM_MOST_COLUMNS)
         return sm_fail(importer->job->error, SM_WRONG_CALL, "--rows is at most %" PRIu64,
                        SM_MOST_COLUMNS);
@@ -89,7 +85,7 @@ static sm_status import_format(sm_importer *importer)
 {
     if (is_text(importer))
         return sm_import_text(importer);
-    if (is_table(importer->format))
+    if (sm_is_table(importer->format))
         return sm_import_table(importer);
     return sm_is_textual(importer->format) ? sm_import_entries(importer)
                                            : sm_import_binary(importer);
@@ -116,7 +112,7 @@ static sm_status import_files(kept *kept)
     sm_imported *imported = importer->imported;
     SM_TRY(sm_recognize_inputs(importer));
     if (!kept->options.text_column &&
-        (is_table(importer->format) || importer->format == SM_JSON_LINES))
+        (sm_is_table(importer->format) || importer->format == SM_JSON_LINES))
         kept->options.text_column = importer->model.text_column;
     imported->text_column = kept->options.text_column;
     SM_TRY(check_options(importer));

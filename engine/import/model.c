@@ -156,15 +156,6 @@ static bool parse_model(const char *bytes, size_t size, sm_import_model *model)
     return true;
 }
 
-static bool holds(const char *folder, const char *name)
-{
-    char path[SM_PATH_BYTES];
-    sm_path_kind kind = SM_PLAIN_FILE;
-    uint64_t bytes = 0;
-    snprintf(path, sizeof path, "%s/%s", folder, name);
-    return sm_examine_path(path, &kind, &bytes) == 0;
-}
-
 static sm_status fail_damaged(sm_job *job, const sm_file *file)
 {
     return sm_fail(job->error, SM_BAD_INPUT,
@@ -181,7 +172,7 @@ sm_status sm_load_import_model(sm_importer *importer)
     model->weighting = SM_NO_WEIGHTING;
     loading work = {.model = model};
     SM_TRY(sm_open_side_file(importer, folder, "centers.npy", &work.centers));
-    if (holds(folder, MODEL_NAME)) {
+    if (sm_folder_holds(folder, MODEL_NAME)) {
         void *memory = NULL;
         SM_TRY(sm_open_side_file(importer, folder, MODEL_NAME, &work.file));
         SM_TRY(sm_keep(job, "model", work.file->size, 1, &memory));
@@ -190,7 +181,7 @@ sm_status sm_load_import_model(sm_importer *importer)
     SM_TRY(sm_phase_run(job, &(sm_phase){.name = "model", lay_out_loading, load, &work}));
     if (work.file && !parse_model(work.bytes, work.file->size, model))
         return fail_damaged(job, work.file);
-    if (!work.file && holds(folder, IDF_NAME))
+    if (!work.file && sm_folder_holds(folder, IDF_NAME))
         return sm_fail(job->error, SM_BAD_INPUT, "%s: %s is missing; copy the whole result", folder,
                        MODEL_NAME);
     if (model->weighting != SM_TFIDF)

@@ -17,16 +17,11 @@ static size_t bundle_bytes(const sm_plan *plan)
     return sm_min(sm_stream_bytes(plan), LARGEST_BUNDLE);
 }
 
-static bool is_table(sm_format format)
-{
-    return format == SM_CSV || format == SM_TSV;
-}
-
 void sm_take_documents(sm_plan *plan, sm_documents *documents, sm_importer *importer)
 {
     *documents = (sm_documents){.importer = importer};
     sm_take_walk(plan, &documents->walk, importer);
-    if (is_table(importer->format))
+    if (sm_is_table(importer->format))
         sm_take_csv(plan, &documents->csv, &documents->walk.source);
     if (importer->format != SM_JSON_LINES)
         return;
@@ -165,8 +160,8 @@ static sm_status open_next_file(sm_documents *documents)
 {
     documents->file_bytes = 0;
     SM_TRY(sm_walk_next(&documents->walk, documents->count, &documents->file_open));
-    return documents->file_open && is_table(documents->importer->format) ? open_table(documents)
-                                                                         : SM_OK;
+    return documents->file_open && sm_is_table(documents->importer->format) ? open_table(documents)
+                                                                            : SM_OK;
 }
 
 static const char *copy_into(sm_bundle *bundle, const char *text, size_t length)

@@ -34,6 +34,11 @@ static inline bool sm_is_textual(sm_format format)
     return format >= SM_MATRIX_MARKET;
 }
 
+static inline bool sm_is_table(sm_format format)
+{
+    return format == SM_CSV || format == SM_TSV;
+}
+
 /* As --format spells it. */
 const char *sm_format_name(sm_format format);
 sm_status sm_format_named(const char *name, sm_format *format, sm_error *error);

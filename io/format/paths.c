@@ -92,3 +92,12 @@ sm_status sm_visit_folder(const char *folder, sm_visitor *visit, void *context, 
         closedir(tour.folders[--tour.depth]);
     return status;
 }
+
+bool sm_folder_holds(const char *folder, const char *name)
+{
+    char path[SM_PATH_BYTES];
+    sm_path_kind kind = SM_PLAIN_FILE;
+    uint64_t bytes = 0;
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    return sm_examine_path(path, &kind, &bytes) == 0;
+}

@@ -19,6 +19,8 @@ typedef enum sm_path_kind {
 /* The path "-" is a pipe. Returns 0 or a negative errno. */
 int sm_examine_path(const char *path, sm_path_kind *kind, uint64_t *bytes);
 
+bool sm_folder_holds(const char *folder, const char *name);
+
 /* `within` is the end of the file's path, after the folder that is being visited. */
 typedef sm_status sm_visitor(void *context, const char *within, uint64_t bytes);
 
