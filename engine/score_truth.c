@@ -130,6 +130,11 @@ static sm_status read_file(sm_job *job, reading *state)
     sm_format format = state->truth->importer.format;
     const char *column = state->truth->options.text_column;
     const char *name = state->walk.source.name;
+    if (format == SM_LINES && !state->truth->options.format) {
+        sm_format seen = SM_UNKNOWN_FORMAT;
+        SM_TRY(sm_recognize_magic(&state->walk.source, &seen));
+        format = seen == SM_IDX ? seen : format;
+    }
     if (sm_is_table(format))
         return read_table(state, column);
     if (format == SM_JSON_LINES)

@@ -17,6 +17,7 @@ typedef struct table {
     sm_table_chunks chunks;
     sm_table_store store;
     sm_strings_builder names;
+    bool totals_noted;
     char heading[256]; /* that the user or the model names, if any */
 } table;
 
@@ -73,6 +74,13 @@ static sm_status store_row(table *state)
         sm_write(&store->values, &value, sizeof value);
     }
     store->rows++;
+    if (!state->totals_noted && sm_may_be_totals(&state->columns, &csv->row)) {
+        sm_note(state->importer->job,
+                "%s: line %" PRIu64
+                ", '%.*s', is taken as a row; remove it if it sums the others up",
+                csv->source->name, csv->line, SM_SHOWN(sm_record_cell(&csv->row, 0)));
+        state->totals_noted = true;
+    }
     if (state->columns.id == SM_NO_COLUMN)
         return SM_OK;
     sm_cell id = sm_record_cell(&csv->row, state->columns.id);

@@ -67,10 +67,14 @@ static bool could_be_thousands(sm_cell cell, char mark)
 static sm_status settle_mark(sm_cell_rules *rules, uint32_t index, sm_cell cell, char mark)
 {
     const sm_csv *csv = rules->columns->csv;
-    if (rules->likely_mark && rules->likely_mark != mark)
-        return fail_cell(rules, index,
-                         "and an earlier number have different marks, a point and a comma; save "
-                         "the numbers with one decimal mark and no thousands separators");
+    if (rules->likely_mark && rules->likely_mark != mark) {
+        char cause[512];
+        snprintf(cause, sizeof cause,
+                 "and an earlier number (%s) have different marks; save the numbers with one "
+                 "decimal mark and no thousands separators",
+                 rules->example);
+        return fail_cell(rules, index, cause);
+    }
     if (!rules->likely_mark)
         snprintf(rules->example, sizeof rules->example, "%.160s: line %" PRIu64 ": '%.*s'",
                  csv->source->name, csv->line, SM_SHOWN(cell));
@@ -105,12 +109,13 @@ sm_status sm_settle_cell(sm_cell_rules *rules, uint32_t index, double *value)
         return SM_OK;
     }
     if (!mark)
-        return fail_cell(rules, index,
-                         is_grouped_number(cell)
-                             ? "is not a plain number; save it with no thousands separators, or "
-                               "leave its column out with --columns or --id-column"
-                             : "is not a number; choose the data with --columns, or name this "
-                               "column with --id-column or --text-column");
+        return fail_cell(
+            rules, index,
+            is_grouped_number(cell)
+                ? "is not a plain number; save it with no thousands separators, or "
+                  "leave its column out with --columns or --id-column"
+                : "is not a number; fix the cell, choose the data with --columns, or name this "
+                  "column with --id-column or --text-column");
     if (fabs(*value) > SM_LARGEST_VALUE)
         return fail_cell(rules, index, "is infinite, or above 1e140 in magnitude; fix or empty it");
     if (rules->has_text)

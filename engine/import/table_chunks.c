@@ -62,7 +62,7 @@ static bool keep_record(const sm_table_chunks *chunks, chunk *own)
         own->blank_rows += blank && record->count > 1;
         return blank;
     }
-    if ((own->rows + 1) * columns->count > chunks->chunk_bytes)
+    if ((own->rows + 1) * columns->count > chunks->chunk_bytes || sm_may_be_totals(columns, record))
         return false;
     double *values = own->values + own->rows * columns->count;
     for (uint32_t index = 0; index < columns->count; index++) {

@@ -14,6 +14,7 @@ typedef struct sm_table_store {
     sm_strings_builder ids;
     uint64_t rows;
     bool missing_cells;
+
 } sm_table_store;
 
 typedef struct sm_table_chunks {
@@ -21,6 +22,13 @@ typedef struct sm_table_chunks {
     struct sm_table_chunk *chunks;
     size_t chunk_bytes;
 } sm_table_chunks;
+
+/* A row of totals can pass for data only if its word is in a column that is not data. */
+static inline bool sm_may_be_totals(const sm_table_columns *columns, const sm_record *row)
+{
+    return columns->count < columns->csv->columns &&
+           sm_is_total(sm_trimmed(sm_record_cell(row, 0)));
+}
 
 /* After the source is taken. */
 void sm_take_table_chunks(sm_plan *plan, sm_table_chunks *chunks, const sm_source *source,

@@ -47,20 +47,30 @@ static bool is_small(char character)
     return character >= 'a' && character <= 'z';
 }
 
-/* `start` is in small letters, and the cell's may be capitals. */
+static int folded(char character)
+{
+    return is_capital(character) ? character | 0x20 : character;
+}
+
+bool sm_cell_is_like(sm_cell cell, const char *text, size_t length)
+{
+    for (size_t index = 0; cell.length == length && index < length; index++)
+        if (folded(cell.text[index]) != folded(text[index]))
+            return false;
+    return cell.length == length;
+}
+
 static bool starts_with(sm_cell cell, const char *start)
 {
-    for (size_t index = 0; start[index]; index++)
-        if (index == cell.length ||
-            start[index] != (cell.text[index] | (is_capital(cell.text[index]) ? 0x20 : 0)))
-            return false;
-    return true;
+    size_t length = strlen(start);
+    return cell.length >= length && sm_cell_is_like((sm_cell){cell.text, length}, start, length);
 }
 
 static bool is_one_of(sm_cell cell, const char *const *words, size_t count)
 {
     for (size_t index = 0; index < count; index++)
-        if (starts_with(cell, words[index]) && strlen(words[index]) == cell.length)
+        if ((cell.length == 0 || folded(*cell.text) == *words[index]) &&
+            sm_cell_is_like(cell, words[index], strlen(words[index])))
             return true;
     return false;
 }
@@ -79,6 +89,13 @@ bool sm_parse_truth_value(sm_cell cell, double *value)
 {
     static const char *const words[] = {"false", "true"};
     *value = starts_with(cell, "t");
+    return is_one_of(cell, words, COUNT(words));
+}
+
+bool sm_is_total(sm_cell cell)
+{
+    static const char *const words[] = {"total", "totals", "total:",  "grand total", "subtotal",
+                                        "sum",   "summe",  "average", "mean"};
     return is_one_of(cell, words, COUNT(words));
 }
 

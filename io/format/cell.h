@@ -16,6 +16,9 @@ int sm_shown_length(sm_cell cell);
 sm_cell sm_trimmed(sm_cell cell);
 bool sm_cell_is(sm_cell cell, const char *text, size_t length);
 
+/* The same, but for the case of ASCII letters. */
+bool sm_cell_is_like(sm_cell cell, const char *text, size_t length);
+
 static inline bool sm_is_utf8(sm_cell cell)
 {
     return sm_is_text(cell.text, cell.length);
@@ -28,6 +31,9 @@ bool sm_is_missing(sm_cell cell);
 
 /* TRUE or FALSE, as 1 or 0. */
 bool sm_parse_truth_value(sm_cell cell, double *value);
+
+/* What a spreadsheet's row of totals begins with. */
+bool sm_is_total(sm_cell cell);
 
 /* A heading such as id, customer_id, userId or index. */
 bool sm_is_id_heading(sm_cell cell);

@@ -35,7 +35,7 @@ static sm_status refuse(const sm_csv *csv, const char *cause)
                    source->name, csv->line, cause);
 }
 
-sm_status sm_csv_refuse_width(const sm_csv *csv)
+static sm_status refuse_width(const sm_csv *csv)
 {
     if (csv->row.count == SM_MOST_CELLS)
         return sm_csv_fail(csv, " is over the limit of %d columns", SM_MOST_CELLS - 1);
@@ -64,7 +64,7 @@ static sm_status read_record(sm_csv *csv, bool *more)
     }
     *more = parsed == SM_RECORD;
     if (parsed == SM_RECORD_FULL)
-        return sm_csv_refuse_width(csv);
+        return refuse_width(csv);
     if (parsed == SM_STRAY_QUOTE)
         return sm_csv_fail(csv, ", column %u: text follows a closing quote; %s", csv->row.count,
                            "a quote within quotes must be written twice");
@@ -139,7 +139,7 @@ static sm_status judge_head(sm_csv *csv, const sm_csv_options *options, sm_csv_h
         start.end = start.next + sm_min(held_bytes(csv), bytes);
         *head = sm_judge_head(start, delimiter, options, &csv->row);
         if (head->ending == SM_RECORD_FULL)
-            return sm_csv_refuse_width(csv);
+            return refuse_width(csv);
         if (head->records >= LEAST_JUDGED_RECORDS || head->ending != SM_NO_RECORD || start.last)
             return SM_OK;
         if (2 * bytes > csv->source->capacity)
@@ -179,8 +179,7 @@ static sm_status adopt_first_line(sm_csv *csv, const sm_csv_head *head, bool *is
     for (uint32_t column = 0; *is_header && column < csv->row.count; column++)
         if (!sm_is_utf8(sm_record_cell(&csv->row, column)))
             return sm_csv_fail(csv, ", column %u: the text is not UTF-8; give --encoding", column);
-    return !*is_header || sm_copy_record(&csv->headings, &csv->row) ? SM_OK
-                                                                    : sm_csv_refuse_width(csv);
+    return !*is_header || sm_copy_record(&csv->headings, &csv->row) ? SM_OK : refuse_width(csv);
 }
 
 /* A later file repeats the first one's header, or has none. */
@@ -231,14 +230,21 @@ sm_status sm_csv_open(sm_csv *csv, sm_source *source, const sm_csv_options *opti
     return SM_OK;
 }
 
-uint32_t sm_csv_search(const sm_csv *csv, sm_cell heading, uint32_t start)
+static uint32_t search(const sm_csv *csv, sm_cell heading, uint32_t start,
+                       bool (*matches)(sm_cell, const char *, size_t))
 {
     for (uint32_t step = 0; csv->headings.count > 0 && step < csv->columns; step++) {
         uint32_t column = (start + step) % csv->columns;
-        if (sm_cell_is(sm_csv_heading(csv, column), heading.text, heading.length))
+        if (matches(sm_csv_heading(csv, column), heading.text, heading.length))
             return column;
     }
     return SM_NO_COLUMN;
+}
+
+uint32_t sm_csv_search(const sm_csv *csv, sm_cell heading, uint32_t start)
+{
+    uint32_t column = search(csv, heading, start, sm_cell_is);
+    return column != SM_NO_COLUMN ? column : search(csv, heading, start, sm_cell_is_like);
 }
 
 sm_status sm_csv_find_column(const sm_csv *csv, const char *option, const char *name, size_t length,

@@ -45,13 +45,11 @@ sm_status sm_csv_fill(sm_csv *csv, size_t least);
 /* True if a record is a row of this table, and not a blank one or one of another width. */
 bool sm_csv_is_row(const sm_csv *csv, const sm_record *record);
 
-/* For a table with more cells in a row than memory holds. */
-sm_status sm_csv_refuse_width(const sm_csv *csv);
-
 /* Trimmed, and empty if the column has none. */
 sm_cell sm_csv_heading(const sm_csv *csv, uint32_t column);
 
-/* The first column from `start` on, and then around, with this heading; or SM_NO_COLUMN. */
+/* The first column from `start` on, and then around, with this heading, or failing that with it in
+ * another case; or SM_NO_COLUMN. */
 uint32_t sm_csv_search(const sm_csv *csv, sm_cell heading, uint32_t start);
 
 /* The column with this heading, or else with this number. `option` is for the message. */

@@ -42,7 +42,7 @@ static bool has_heading(const sm_record *record, const char *heading)
     if (!heading || sm_kind_of((sm_cell){heading, strlen(heading)}) != SM_TEXT_CELL)
         return false;
     for (uint32_t index = 0; index < record->count; index++)
-        if (sm_cell_is(sm_trimmed(sm_record_cell(record, index)), heading, strlen(heading)))
+        if (sm_cell_is_like(sm_trimmed(sm_record_cell(record, index)), heading, strlen(heading)))
             return true;
     return false;
 }
@@ -146,10 +146,13 @@ static uint32_t count_titles(const sample *taken, sm_csv_cursor cursor, sm_recor
         titles++;
     if (titles == 0 || judge(taken, titles, cursor, record) >= SM_UNCLEAR_LINE)
         return titles;
-    while (titles > 0 && taken->records[titles - 1].count == taken->width)
+    bool text_below = taken->records[titles].first == SM_TEXT_CELL;
+    while (titles > 0 && taken->records[titles - 1].count == taken->width &&
+           (text_below || taken->records[titles - 1].filled > 1))
         titles--;
     const outline *last = &taken->records[titles - (titles > 0)];
-    return titles - (titles > 0 && last->count > 1 && *last->start != '#');
+    return titles -
+           (titles > 0 && last->count != taken->width && last->count > 1 && *last->start != '#');
 }
 
 /* R gives its column of row names no heading, and quotes the other headings by default. */

@@ -51,6 +51,7 @@ FORMS = {
     "padded title": "Sales,,\nby region,,\n,,\n" + CLEAN,
     "title with commas above semicolons": "Sales, east, west\n" + EUROPEAN,
     "title above rows": "Sales\n" + BODY,
+    "padded title above rows": "Sales,,\n,,\n" + BODY,
     "named delimiter": "sep=;\r\n" + EUROPEAN,
     "trailing delimiters": CLEAN.replace("\n", ",\n"),
     "trailing delimiters on rows only": "a,b,c\n" + BODY.replace("\n", ",\n"),
@@ -74,6 +75,7 @@ def test_every_form_gives_the_clean_rows(starmeans, form):
         ("country,2019,2020,2021\n" + numbered("c{},"), ["--id-column", "country"]),
         ('n,"a,b",c,d\n' + numbered("{},"), ["--columns", "a,b,2-3"]),
         ("1,2,3\n" + BODY, ["--header", "yes"]),
+        ("Name,a,b,c\n" + numbered("n{},"), ["--id-column", "name"]),
         (("Größe,b,c\n" + BODY).encode("cp1252"), ["--encoding", "cp1252"]),
         (CLEAN.replace(",", "\t").encode("utf-16"), ["--encoding", "utf-16"]),
     ],
@@ -188,3 +190,48 @@ def test_the_uci_tables(starmeans, corpora):
     assert np.array_equal(wine, np.loadtxt(folder / "wine.data", delimiter=","))
     assert "Iris-setosa" in starmeans.fails("convert", folder / "iris.data", "-o", "u.npy")
     assert read(starmeans, folder / "iris.data", "--id-column", 4)[0].shape == (150, 4)
+
+
+def run_star(starmeans, *arguments):
+    return starmeans("star", *arguments, "--threshold", 0.99, "-o", "out", "--force")
+
+
+def test_what_may_be_mistaken_is_noted(starmeans):
+    table = save("Report\nname,a,b,c\n" + numbered("n{},") + ",,,\nTotal,22.5,15,24\n")
+    said = read(starmeans, table, "--id-column", "name")[1]
+    assert all(note in said for note in ["begins on line 2", "1 blank row", "line 8, 'Total'"])
+
+
+def test_ids_are_copied_exactly(starmeans):
+    ids = ["007", " padded ", 'a,"b"', "two\r\nlines", "", "NA", "é", "-5", "=1+1", "@x", "-2+3"]
+    with open("t.csv", "w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([["id", "a", "b"], *([name, 1, 2] for name in ids)])
+    result = run_star(starmeans, "t.csv", "--id-column", "id").result
+    expected = ids[:-3] + ["'" + name for name in ids[-3:]]
+    for name in ["labels.csv", "clusters.csv"]:
+        assert [line["id"] for line in result.table(name)] == expected
+
+
+def test_categories_do_not_depend_on_the_order_of_rows(starmeans):
+    lines = ["a,red,1,7", "b,red,1,7", "c,blue,1,7", "d,red,1,x", "e,red,NA,7", "f,blue,3,x"]
+    for order in [lines, lines[::-1]]:
+        table = save("\n".join(["id,color,size,mixed", *order]))
+        run = run_star(starmeans, table, "--id-column", "id", "--metric", "gower")
+        groups = {"".join(sorted(order[row][0] for row in rows)) for rows in run.result.clusters}
+        assert groups == {"abe", "c", "d", "f"}
+        assert "columns of categories: color" in run.stderr
+        assert "so hold categories: mixed" in run.stderr
+        first = run.result.table("overview.csv")[0]
+        assert (first["color"], first["mean_size"]) == ("", "1")
+
+
+def test_the_cells_of_csv_spectrum(starmeans, corpora):
+    tables = sorted((corpora / "formats" / "csv-spectrum" / "csvs").glob("*.csv"))
+    assert tables
+    for table in tables:
+        answer = table.parent.parent / "json" / f"{table.stem}.json"
+        expected = json.loads(answer.read_text(encoding="utf-8"))
+        for name in expected[0]:
+            result = run_star(starmeans, table, "--text-column", name, "--id-column", name).result
+            found = [line["id"] for line in result.table("labels.csv")]
+            assert found == [row[name] for row in expected], table.name
