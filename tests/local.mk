@@ -21,3 +21,4 @@ EXTRA_DIST += tests/fuzz
 tests_suites_SOURCES += tests/unit/kmeans.c tests/unit/kmeans_run.c tests/unit/kmeans_run.h
 tests_suites_SOURCES += tests/unit/naive_kmeans.c tests/unit/naive_kmeans.h
 tests_suites_SOURCES += tests/unit/library.c
+tests_suites_SOURCES += tests/unit/kmeans_cases.c

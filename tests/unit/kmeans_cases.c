@@ -1,0 +1,367 @@
+/* Inputs on which k-means programs are known to go wrong, with their right answers. */
+#include "tests/unit/kmeans_run.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static dense_input input;
+static dense_input second_input;
+static dense_input third_input;
+static kmeans_run run;
+static kmeans_run other;
+
+static void cluster(kmeans_run *into, const void *values, sm_dtype dtype, size_t rows,
+                    uint32_t columns, sm_kmeans_options options)
+{
+    run_kmeans(into, dense_data(&input, values, dtype, rows, columns), options, plain_way);
+}
+
+static void assert_refused(sm_status status, const char *cause)
+{
+    ck_assert_int_eq(run.status, status);
+    ck_assert_msg(strstr(run.rig.error.message, cause), "%s", run.rig.error.message);
+    close_run(&run);
+}
+
+static void close_both(void)
+{
+    close_run(&run);
+    close_run(&other);
+}
+
+/* Rows of 4 columns around `groups` far-apart places. */
+static double *blobs(size_t rows, size_t groups)
+{
+    uint64_t state = rows;
+    double *values = calloc(rows * 4, sizeof *values);
+    for (size_t index = 0; index < rows * 4; index++)
+        values[index] = random_normal(&state) + (index / 4 % groups == index % 4 ? 30 : 1);
+    return values;
+}
+
+START_TEST(tiny_spreads_keep_their_inertia)
+{
+    cluster(&run, (float[]){-1.0001F, -0.9999F, 0.9999F, 1.0001F}, SM_FLOAT32, 4, 1,
+            sm_kmeans_defaults(2));
+    assert_ok(&run.rig, run.status);
+    ck_assert_double_eq_tol(run.result.inertia, 4e-8, 4e-10);
+    close_run(&run);
+}
+END_TEST
+
+START_TEST(an_offset_changes_no_label)
+{
+    double *values = blobs(2000, 4);
+    cluster(&run, values, SM_FLOAT64, 2000, 4, sm_kmeans_defaults(4));
+    for (size_t index = 0; index < 8000; index++)
+        values[index] += 1e8;
+    cluster(&other, values, SM_FLOAT64, 2000, 4, sm_kmeans_defaults(4));
+    assert_same_result(&run, &other, "labels.npy");
+    close_both();
+    free(values);
+}
+END_TEST
+
+START_TEST(sums_stay_right_past_two_to_the_24_rows)
+{
+    const size_t rows = 20000001;
+    float *values = malloc(rows * sizeof *values);
+    for (size_t row = 0; row < rows; row++)
+        values[row] = row == 12345678 ? 5 : 1;
+    way roomy = {.spare_bytes = 200 << 20, .threads = 2, .ranks = 1};
+    run_kmeans(&run, dense_data(&input, values, SM_FLOAT32, rows, 1), sm_kmeans_defaults(2), roomy);
+    assert_ok(&run.rig, run.status);
+    ck_assert(run.centers[run.labels[0]] == 1 && run.centers[run.labels[12345678]] == 5);
+    const char *overview = rig_result(&run.rig, "overview.csv", NULL);
+    ck_assert(strstr(overview, ",20000000,0") && strstr(overview, ",1,12345678"));
+    close_run(&run);
+    free(values);
+}
+END_TEST
+
+START_TEST(a_huge_row_does_not_drown_small_ones)
+{
+    double values[201] = {[200] = 1e30};
+    for (int row = 0; row < 200; row++)
+        values[row] = (row % 2 ? 1e-3 : 2e-3) + (row % 4 < 2 ? 1e-6 : -1e-6);
+    cluster(&run, values, SM_FLOAT64, 201, 1, sm_kmeans_defaults(3));
+    assert_ok(&run.rig, run.status);
+    ck_assert(run.centers[run.labels[200]] == 1e30);
+    ck_assert_double_eq_tol(run.centers[run.labels[0]], 2e-3, 1e-17);
+    ck_assert_double_eq_tol(run.centers[run.labels[1]], 1e-3, 1e-17);
+    close_run(&run);
+}
+END_TEST
+
+START_TEST(the_whole_range_of_magnitudes_works)
+{
+    const double scales[] = {0x1p-500, 0x1p-130, 0x1p130, 0x1p455};
+    double *values = blobs(400, 4);
+    cluster(&run, values, SM_FLOAT64, 400, 4, sm_kmeans_defaults(7));
+    for (size_t index = 0; index < 1600; index++)
+        values[index] *= scales[_i];
+    cluster(&other, values, SM_FLOAT64, 400, 4, sm_kmeans_defaults(7));
+    assert_same_result(&run, &other, "labels.npy");
+    ck_assert(other.centers[5] == run.centers[5] * scales[_i]);
+    close_both();
+    free(values);
+}
+END_TEST
+
+START_TEST(large_float16_rows_do_not_overflow)
+{
+    uint64_t state = 1;
+    static uint16_t halves[3000];
+    static float floats[3000];
+    for (size_t index = 0; index < 3000; index++) {
+        halves[index] = (uint16_t)(0x7b00 + random_below(&state, 256));
+        floats[index] = (float)(32 * (1024 + (halves[index] & 1023)));
+    }
+    cluster(&run, halves, SM_FLOAT16, 100, 30, sm_kmeans_defaults(5));
+    cluster(&other, floats, SM_FLOAT32, 100, 30, sm_kmeans_defaults(5));
+    assert_same_result(&run, &other, "centers.npy");
+    assert_same_result(&run, &other, "distances.npy");
+    close_both();
+}
+END_TEST
+
+START_TEST(an_empty_cluster_is_refilled)
+{
+    sm_kmeans_options options = sm_kmeans_defaults(3);
+    options.start = dense_data(&second_input, (double[]){4, 0, 1}, SM_FLOAT64, 3, 1);
+    cluster(&run, (double[]){1, 2, 3}, SM_FLOAT64, 3, 1, options);
+    assert_ok(&run.rig, run.status);
+    ck_assert_mem_eq(run.labels, ((int32_t[]){2, 1, 0}), 3 * sizeof(int32_t));
+    ck_assert(run.result.inertia == 0 && run.result.converged);
+    close_run(&run);
+}
+END_TEST
+
+START_TEST(too_few_distinct_rows_are_counted)
+{
+    double values[1000];
+    for (int row = 0; row < 1000; row++)
+        values[row] = 0.1 * (row % 3);
+    sm_kmeans_options options = sm_kmeans_defaults(5);
+    options.seeding = _i == 1 ? SM_RANDOM_ROWS : SM_KMEANS_PLUS_PLUS;
+    if (_i == 2)
+        options.start = dense_data(&second_input, (double[]){1, 2, 3, 4, 5}, SM_FLOAT64, 5, 1);
+    cluster(&run, values, SM_FLOAT64, 1000, 1, options);
+    assert_refused(SM_BAD_INPUT, "only 3 distinct rows");
+}
+END_TEST
+
+START_TEST(rare_distinct_rows_are_all_found)
+{
+    static double values[30000];
+    for (int row = 0; row < 30000; row++)
+        values[row] = floor(60 / (1 + row * 0.01)) + (row < 100 ? 0.001 * row : 0);
+    cluster(&run, values, SM_FLOAT64, 30000, 1, sm_kmeans_defaults(130));
+    assert_ok(&run.rig, run.status);
+    close_run(&run);
+}
+END_TEST
+
+START_TEST(wrong_calls_name_their_cause)
+{
+    const double values[] = {1, 2, 3, 4, 5, 6};
+    cluster(&run, values, SM_FLOAT64, 3, 2, sm_kmeans_defaults(0));
+    assert_refused(SM_WRONG_CALL, "k must be");
+    cluster(&run, values, SM_FLOAT64, 3, 2, sm_kmeans_defaults(4));
+    assert_refused(SM_BAD_INPUT, "more than its 3 rows");
+    cluster(&run, values, SM_FLOAT64, 0, 2, sm_kmeans_defaults(1));
+    assert_refused(SM_BAD_INPUT, "no rows");
+    sm_kmeans_options options = sm_kmeans_defaults(2);
+    options.start = dense_data(&second_input, values, SM_FLOAT64, 2, 3);
+    cluster(&run, values, SM_FLOAT64, 3, 2, options);
+    assert_refused(SM_BAD_INPUT, "shape 2 x 3");
+    options = sm_kmeans_defaults(2);
+    options.weights = dense_data(&second_input, (double[]){1, -1, 1}, SM_FLOAT64, 3, 1);
+    cluster(&run, values, SM_FLOAT64, 3, 2, options);
+    assert_refused(SM_BAD_INPUT, "row 1: the weight -1");
+}
+END_TEST
+
+START_TEST(a_bad_value_is_refused_with_its_place)
+{
+    const double bad[] = {NAN, -INFINITY, 2e140};
+    double *values = blobs(500, 2);
+    values[321 * 4 + 2] = bad[_i % 3];
+    sm_kmeans_options options = sm_kmeans_defaults(2);
+    options.metric = _i / 3 % 2 ? SM_COSINE : SM_EUCLIDEAN;
+    sm_assign_options model = {.centers = dense_data(&second_input, values, SM_FLOAT64, 2, 4),
+                               .metric = options.metric};
+    if (_i < 6)
+        cluster(&run, values, SM_FLOAT64, 500, 4, options);
+    else
+        run_assign(&run, dense_data(&input, values, SM_FLOAT64, 500, 4), model, plain_way);
+    assert_refused(SM_BAD_INPUT, "row 321, column 2");
+    free(values);
+}
+END_TEST
+
+START_TEST(a_small_far_group_at_the_end_gets_a_seed)
+{
+    const size_t rows = 1000020;
+    double *values = blobs(rows, 2);
+    for (size_t row = rows - 20; row < rows; row++)
+        values[row * 4 + 3] += 1e4;
+    cluster(&run, values, SM_FLOAT64, rows, 4, sm_kmeans_defaults(3));
+    assert_ok(&run.rig, run.status);
+    size_t misplaced = 0;
+    for (size_t row = 0; row < rows; row++)
+        misplaced += (run.labels[row] == run.labels[rows - 1]) != (row >= rows - 20);
+    ck_assert_uint_eq(misplaced, 0);
+    close_run(&run);
+    free(values);
+}
+END_TEST
+
+START_TEST(whole_weights_act_as_repeated_rows)
+{
+    double *values = blobs(300, 3);
+    static double repeated[300 * 3 * 4];
+    uint8_t weights[300];
+    size_t rows = 0;
+    for (size_t row = 0; row < 300; row++) {
+        weights[row] = (uint8_t)(row * 7 % 4);
+        for (int copy = 0; copy < weights[row]; copy++)
+            memcpy(repeated + rows++ * 4, values + row * 4, 4 * sizeof *values);
+    }
+    sm_kmeans_options options = sm_kmeans_defaults(7);
+    options.tolerance = 0;
+    options.start = dense_data(&second_input, values, SM_FLOAT64, 7, 4);
+    cluster(&run, repeated, SM_FLOAT64, rows, 4, options);
+    options.weights = dense_data(&third_input, weights, SM_UINT8, 300, 1);
+    cluster(&other, values, SM_FLOAT64, 300, 4, options);
+    assert_same_result(&run, &other, "centers.npy");
+    close_both();
+    free(values);
+}
+END_TEST
+
+START_TEST(a_row_of_weight_zero_is_never_a_seed)
+{
+    double values[100];
+    double weights[100];
+    for (int row = 0; row < 100; row++) {
+        weights[row] = row % 10 == 0;
+        values[row] = weights[row] > 0 ? row : 1e6 * row;
+    }
+    sm_kmeans_options options = sm_kmeans_defaults(9);
+    options.seeding = _i ? SM_RANDOM_ROWS : SM_KMEANS_PLUS_PLUS;
+    options.max_iterations = 0;
+    options.weights = dense_data(&second_input, weights, SM_FLOAT64, 100, 1);
+    cluster(&run, values, SM_FLOAT64, 100, 1, options);
+    assert_ok(&run.rig, run.status);
+    for (int center = 0; center < 9; center++)
+        ck_assert(run.centers[center] < 100);
+    close_run(&run);
+}
+END_TEST
+
+START_TEST(cosine_ignores_length_and_leaves_zero_rows_out)
+{
+    double *values = blobs(600, 3);
+    memset(values + 40, 0, 4 * sizeof *values);
+    sm_kmeans_options options = sm_kmeans_defaults(5);
+    options.metric = SM_COSINE;
+    cluster(&run, values, SM_FLOAT64, 600, 4, options);
+    for (size_t index = 0; index < 2400; index++)
+        values[index] = ldexp(values[index], (int)(index / 4 * 37 % 1300) - 900);
+    cluster(&other, values, SM_FLOAT64, 600, 4, options);
+    assert_same_result(&run, &other, "labels.npy");
+    assert_same_result(&run, &other, "centers.npy");
+    ck_assert(run.labels[10] == -1 && run.distances[10] == 0 && run.result.unlabelled == 1);
+    ck_assert(run.result.inertia > 0);
+    close_both();
+    free(values);
+}
+END_TEST
+
+START_TEST(rows_with_missing_cells_are_left_out)
+{
+    const double values[] = {0, 0, 0, 2, NAN, 7, 9, 9, 11, 9};
+    dense_data(&input, values, SM_FLOAT64, 5, 2);
+    input.data.rows.missing_cells = true;
+    run_kmeans(&run, &input.data, sm_kmeans_defaults(2), plain_way);
+    assert_ok(&run.rig, run.status);
+    ck_assert(run.labels[2] == -1 && run.result.unlabelled == 1 && run.result.inertia == 4);
+    close_run(&run);
+}
+END_TEST
+
+START_TEST(restarts_keep_the_lowest_inertia)
+{
+    double *values = blobs(500, 4);
+    sm_kmeans_options options = sm_kmeans_defaults(12);
+    options.seeding = SM_RANDOM_ROWS;
+    unsigned improvements = 0;
+    for (options.seed = 0; options.seed < 4; options.seed++) {
+        double before = INFINITY;
+        for (options.restarts = 1; options.restarts <= 5; options.restarts++) {
+            cluster(&run, values, SM_FLOAT64, 500, 4, options);
+            assert_ok(&run.rig, run.status);
+            ck_assert(run.result.inertia <= before);
+            improvements += options.restarts > 1 && run.result.inertia < before;
+            before = run.result.inertia;
+            close_run(&run);
+        }
+    }
+    ck_assert_uint_gt(improvements, 1);
+    free(values);
+}
+END_TEST
+
+START_TEST(a_sample_trains_on_that_many_rows_and_labels_all)
+{
+    double values[1000];
+    for (int row = 0; row < 1000; row++)
+        values[row] = row;
+    sm_kmeans_options options = sm_kmeans_defaults(10);
+    options.sample = 10;
+    cluster(&run, values, SM_FLOAT64, 1000, 1, options);
+    assert_ok(&run.rig, run.status);
+    size_t at_centers = 0;
+    for (int row = 0; row < 1000; row++) {
+        ck_assert(run.distances[row] == fabs(row - run.centers[run.labels[row]]));
+        at_centers += run.distances[row] == 0;
+    }
+    ck_assert_uint_eq(at_centers, 10);
+    close_run(&run);
+}
+END_TEST
+
+START_TEST(there_may_be_more_ranks_than_rows)
+{
+    const double values[] = {1, 2, 9};
+    cluster(&run, values, SM_FLOAT64, 3, 1, sm_kmeans_defaults(2));
+    run_kmeans(&other, &input.data, sm_kmeans_defaults(2), (way){.ranks = 8});
+    assert_same_result(&run, &other, "distances.npy");
+    close_both();
+}
+END_TEST
+
+SUITE(kmeans_cases)
+{
+    tcase_add_test(tests, tiny_spreads_keep_their_inertia);
+    tcase_add_test(tests, an_offset_changes_no_label);
+    tcase_add_test(tests, sums_stay_right_past_two_to_the_24_rows);
+    tcase_add_test(tests, a_huge_row_does_not_drown_small_ones);
+    tcase_add_loop_test(tests, the_whole_range_of_magnitudes_works, 0, 4);
+    tcase_add_test(tests, large_float16_rows_do_not_overflow);
+    tcase_add_test(tests, an_empty_cluster_is_refilled);
+    tcase_add_loop_test(tests, too_few_distinct_rows_are_counted, 0, 3);
+    tcase_add_test(tests, rare_distinct_rows_are_all_found);
+    tcase_add_test(tests, wrong_calls_name_their_cause);
+    tcase_add_loop_test(tests, a_bad_value_is_refused_with_its_place, 0, 12);
+    tcase_add_test(tests, a_small_far_group_at_the_end_gets_a_seed);
+    tcase_add_test(tests, whole_weights_act_as_repeated_rows);
+    tcase_add_loop_test(tests, a_row_of_weight_zero_is_never_a_seed, 0, 2);
+    tcase_add_test(tests, cosine_ignores_length_and_leaves_zero_rows_out);
+    tcase_add_test(tests, rows_with_missing_cells_are_left_out);
+    tcase_add_test(tests, restarts_keep_the_lowest_inertia);
+    tcase_add_test(tests, a_sample_trains_on_that_many_rows_and_labels_all);
+    tcase_add_test(tests, there_may_be_more_ranks_than_rows);
+}
