@@ -27,7 +27,9 @@ static const option_group kmeans_options = {
         {"algorithm", "lloyd|online", "online moves a center with each row that it reads",
          .choice = &kmeans.algorithm},
         {"init", SEEDINGS "|FILE|DIR",
-         "a seeding, a file of K centers, or an earlier result to continue from", .text = &init},
+         "a seeding, a file of K centers with the columns in the input's order, or an earlier "
+         "result to continue from",
+         .text = &init},
         {"seed", "N", "for the seeding and the sample", .large_count = &kmeans.seed},
         {"n-init", "N", "keep the best of N runs", .count = &kmeans.restarts, .least = 1},
         {"max-iter", "N", "stop after N updates of the centers", .count = &kmeans.max_iterations,

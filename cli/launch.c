@@ -82,11 +82,12 @@ static void on_signal(int number, siginfo_t *information, void *context)
 {
     (void)context;
     int saved = errno;
-    if (number == SIGBUS)
+    bool fault = number == SIGBUS && information->si_code > 0; /* not sent by a process */
+    if (fault)
         watch.fault = information->si_addr;
     watch.signal = number;
     sem_post(&watch.signalled);
-    if (number == SIGBUS)
+    if (fault)
         for (;;) /* the thread would only fault again */
             pause();
     errno = saved;

@@ -164,7 +164,7 @@ static sm_status run(const call *call, sm_error *error)
 
 const command star_command = {
     .name = "star",
-    .purpose = "Find overlapping clusters of documents, names or records, without a K.",
+    .purpose = "Find overlapping clusters of documents, names or records.",
     .operands = "INPUT...",
     .example = "articles.jsonl.gz --threshold 0.2 --memory 32M -o out",
     .parallel = true,

@@ -104,6 +104,9 @@ class Program:
 
     path = PROGRAM
 
+    def __init__(self):
+        self.started = []
+
     def __call__(self, *arguments, **how):
         """Runs a command that must succeed."""
         run = self.run(*arguments, **how)
@@ -140,9 +143,11 @@ class Program:
         return Run(done.returncode, done.stdout.decode(), done.stderr.decode(), peak, output)
 
     def start(self, *arguments, ranks=None, **how):
-        """Starts a command and gives its process."""
+        """Starts a command and gives its process, which will not outlive the test."""
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return subprocess.Popen([*launcher(ranks), PROGRAM, *map(str, arguments)], **pipes | how)
+        words = [*launcher(ranks), PROGRAM, *map(str, arguments)]
+        self.started.append(subprocess.Popen(words, **pipes | how))
+        return self.started[-1]
 
 
 def launcher(ranks):
@@ -158,7 +163,11 @@ def launcher(ranks):
 def starmeans(tmp_path, monkeypatch):
     """The program. The test's working folder becomes `tmp_path`."""
     monkeypatch.chdir(tmp_path)
-    return Program()
+    program = Program()
+    yield program
+    for process in program.started:
+        process.kill()
+        process.wait()
 
 
 @pytest.fixture(scope="session")

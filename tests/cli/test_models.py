@@ -1,0 +1,64 @@
+"""Files that go with the data: weights, a start, and an earlier result."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from samples import blobs, documents, term_counts
+
+TRAININGS = {
+    "plain": (blobs,),
+    "cosine": (blobs, "--metric", "cosine"),
+    "standardized": (blobs, "--standardize"),
+    "weighted counts": (term_counts, "--weighting", "tfidf"),
+    "text": (documents, "--stem", "english", "--min-df", 2),
+}
+
+
+@pytest.mark.parametrize("training", TRAININGS)
+def test_a_model_treats_rows_as_its_training_did(starmeans, training):
+    make, *options = TRAININGS[training]
+    words = ("kmeans", make(), "-k", 7, "--tol", 0)
+    whole = starmeans(*words, *options, "-o", "whole").result
+    assigned = starmeans("assign", make(), "--model", "whole", "-o", "assigned").result
+    assert np.array_equal(assigned.labels, whole.labels)
+    assert np.array_equal(assigned.distances, whole.distances)
+
+    begun = starmeans(*words, *options, "--max-iter", 1, "-o", "out").result
+    assert not begun.summary["converged"]
+    continued = starmeans(*words, "--init", "out", "--force", "-o", "out").result
+    assert np.array_equal(continued.labels, whole.labels)
+    assert continued.files.keys() == whole.files.keys()
+
+
+def test_text_defaults_to_cosine(starmeans):
+    words = ("kmeans", documents(), "-k", 4, "--force", "-o", "out")
+    assert starmeans(*words).result.summary["metric"] == "cosine"
+    assert starmeans(*words, "--metric", "euclidean").result.summary["metric"] == "euclidean"
+
+
+def test_options_may_not_contradict_the_model(starmeans):
+    words = ("kmeans", blobs(), "-k", 3)
+    starmeans(*words, "-o", "model")
+    for option in (("--metric", "cosine"), ("--weighting", "tf")):
+        assert option[0] in starmeans.fails(*words, "--init", "model", *option, "-o", "b", status=2)
+
+
+def test_a_model_is_a_kmeans_result(starmeans):
+    starmeans("star", blobs(), "--threshold", 0.9, "-o", "stars")
+    words = ("assign", "rows.npy", "-o", "out", "--model")
+    assert "not a result of 'starmeans kmeans'" in starmeans.fails(*words, "stars")
+    assert "absent/summary.json" in starmeans.fails(*words, "absent")
+    Path("stars/summary.json").write_text("[")
+    assert "not a summary" in starmeans.fails(*words, "stars")
+
+
+@pytest.mark.parametrize("name", ["weights.npy", "weights.txt", "weights", "weights.csv"])
+def test_weights_and_a_start_come_as_arrays_or_as_text(starmeans, name):
+    np.save("rows.npy", [[0.0, 1], [4, 1], [100, 1]])
+    save = np.save if name.endswith(".npy") else np.savetxt
+    save(name, [3, 1, 2])
+    Path("start.txt").write_text("90 0\n1 0\n")
+    options = ("--weights", name, "--init", "start.txt")
+    result = starmeans("kmeans", "rows.npy", "-k", 2, *options, "-o", "out").result
+    assert result.centers.tolist() == [[100, 1], [1, 1]]
