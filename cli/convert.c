@@ -13,12 +13,10 @@ static const option_group convert_options = {
 static sm_status run_job(session *session)
 {
     sm_imported rows;
-    const sm_file *file = NULL;
     SM_TRY(import_input(session, &rows));
     if (session->shape_unknown)
         return SM_OK;
-    SM_TRY(open_output_file(session, &file));
-    return sm_convert(session->job, &rows.data, file, output_ends_with(".npz"));
+    return sm_convert(session->job, &rows.data, session->file, output_ends_with(".npz"));
 }
 
 static sm_status run(const call *call, sm_error *error)

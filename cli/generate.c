@@ -24,11 +24,9 @@ static const option_group generate_options = {
 
 static sm_status run_job(session *session)
 {
-    const sm_file *file = NULL;
     session->rows = mixture.rows;
     session->columns = mixture.columns;
-    SM_TRY(open_output_file(session, &file));
-    return sm_generate(session->job, &mixture, file);
+    return sm_generate(session->job, &mixture, session->file);
 }
 
 static json_t *facts(size_t part)

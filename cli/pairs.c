@@ -20,12 +20,11 @@ static const option_group pairs_options = {
 static sm_status run_job(session *session)
 {
     sm_imported rows;
-    const sm_file *file = NULL;
     SM_TRY(import_input(session, &rows));
     if (session->shape_unknown)
         return SM_OK;
-    SM_TRY(open_output_file(session, &file));
-    return sm_pairs(session->job, &rows.data, &graph, file, output_ends_with(".mtx"), &pairs);
+    return sm_pairs(session->job, &rows.data, &graph, session->file, output_ends_with(".mtx"),
+                    &pairs);
 }
 
 static json_t *facts(size_t part)

@@ -109,27 +109,36 @@ static sm_status open_output(session *session)
 }
 
 /* Beside the output. A rank on another host may have no such folder, and /tmp is often memory. */
+static const char *scratch_path(const session *session, char beside[PATH_MAX])
+{
+    if (settings.tmp)
+        return settings.tmp;
+    if (session->results.backend)
+        return the_publication()->partial;
+    snprintf(beside, PATH_MAX, "%s", settings.output ? settings.output : "");
+    const char *folder = dirname(beside);
+    if (access(folder, W_OK | X_OK) == 0)
+        return folder;
+    folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/var/tmp";
+}
+
 static sm_status open_scratch(session *session)
 {
-    char output[PATH_MAX];
-    snprintf(output, sizeof output, "%s", settings.output ? settings.output : "");
-    const char *path = settings.tmp;
-    if (!path && session->results.backend)
-        path = the_publication()->partial;
-    if (!path && access(path = dirname(output), W_OK | X_OK) != 0)
-        path = getenv("TMPDIR") ? getenv("TMPDIR") : "/var/tmp";
+    char beside[PATH_MAX];
+    const char *path = scratch_path(session, beside);
     SM_TRY(open_folder(session, &session->scratch, path, file_flags()));
     if (access(path, W_OK | X_OK) != 0)
         return sm_fail_io(session->error, path, "create scratch files", -errno);
     return SM_OK;
 }
 
-sm_status open_output_file(session *session, const sm_file **file)
+static sm_status run_task(session *session)
 {
-    *file = NULL;
-    if (session->dry_run || !session->leader)
-        return SM_OK;
-    return sm_result_file(session->job, the_publication()->file_name, file);
+    session->file = NULL;
+    if (session->task->output == FILE_OUTPUT && session->leader && !session->dry_run)
+        SM_TRY(sm_result_file(session->job, the_publication()->file_name, &session->file));
+    return session->task->run(session);
 }
 
 static sm_settings job_settings(session *session)
@@ -157,7 +166,7 @@ static sm_status run_job(session *session, const sm_settings *how, size_t bytes)
     SM_TRY(map_workspace(space, bytes, !session->backend->map && !how->dry_run, session->error));
     sm_status status = sm_job_open(&session->job, how, space->memory, bytes, session->error);
     if (status == SM_OK) {
-        status = session->task->run(session);
+        status = run_task(session);
         session->usage = sm_job_usage(session->job);
         sm_status closed = sm_job_close(session->job);
         status = status == SM_OK ? closed : status;

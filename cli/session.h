@@ -41,8 +41,10 @@ struct session {
     sm_error *error;
     sm_job *job;
     bool dry_run;
-    bool leader;                         /* rank 0, which alone prints and publishes */
-    sm_volume *part_volumes[MOST_PARTS]; /* NULL where nothing is written */
+    bool leader; /* rank 0, which alone prints and publishes */
+    /* Where the output goes. NULL in a dry run, and on other ranks than the leader. */
+    const sm_file *file;
+    sm_volume *part_volumes[MOST_PARTS];
 
     /* The data, for the summary. */
     uint64_t rows;
@@ -67,9 +69,6 @@ struct session {
 };
 
 sm_status run_session(const call *call, const task *task, sm_error *error);
-
-/* With FILE_OUTPUT: the file to write. NULL in a dry run and on other ranks than the leader. */
-sm_status open_output_file(session *session, const sm_file **file);
 
 /* Notes wait from now until `announce` has printed the run's first line. */
 void hold_notes(session *session);

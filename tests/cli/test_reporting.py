@@ -139,6 +139,16 @@ def test_ranks_that_fail_together_give_one_message(starmeans):
     assert "absent.npy" in starmeans.fails("kmeans", "absent.npy", "-k", 2, "-o", "out", ranks=3)
 
 
+def test_other_ranks_need_neither_the_output_folder_nor_the_model(starmeans):
+    script = '[ "$OMPI_COMM_WORLD_RANK" = 0 ] || cd elsewhere; exec "$@"'
+    how = {"ranks": 2, "wrapper": ("sh", "-c", script, "sh"), "env": {"TMPDIR": str(Path.cwd())}}
+    for folder in ("elsewhere", "results"):
+        Path(folder).mkdir()
+    trained = starmeans("kmeans", documents(), "-k", 3, "-o", "results/model", **how).result
+    words = ("assign", "documents.txt", "--model", "results/model", "-o", "results/labels")
+    assert np.array_equal(starmeans(*words, **how).result.labels, trained.labels)
+
+
 def test_an_error_on_one_rank_ends_all_and_names_it(starmeans):
     script = '[ "$OMPI_COMM_WORLD_RANK" != 2 ] || export STARMEANS_KERNEL=abacus; exec "$@"'
     words = ("kmeans", blobs(), "-k", 2, "-o", "out")
