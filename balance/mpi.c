@@ -42,6 +42,13 @@ static int piece_of(size_t left, int most)
     return left < (size_t)most ? (int)left : most;
 }
 
+static bool failure_arrived(MPI_Status *status)
+{
+    int arrived = 0;
+    MPI_Iprobe(MPI_ANY_SOURCE, FAILURE_TAG, MPI_COMM_WORLD, &arrived, status);
+    return arrived;
+}
+
 /* MPI's own wait spins, on a CPU that others may need. Naps add a thirtieth to a wait at most. */
 static void wait_for(const sm_group *group, int count, MPI_Request *requests, MPI_Status *statuses)
 {
@@ -54,6 +61,8 @@ static void wait_for(const sm_group *group, int count, MPI_Request *requests, MP
             return;
         double waited = MPI_Wtime() - start;
         double nap = waited < 0.03 ? waited / 30 : 1e-3;
+        if (waited > 0.03 && world->doomed && failure_arrived(MPI_STATUS_IGNORE))
+            world->doomed();
         if (waited > spin_seconds)
             nanosleep(&(struct timespec){.tv_nsec = (long)(nap * 1e9)}, NULL);
     }
@@ -174,10 +183,8 @@ void sm_world_stop(const sm_world *world)
 static bool hears_of_failure(int limit, double seconds)
 {
     for (double start = MPI_Wtime(); MPI_Wtime() - start < seconds; usleep(1000)) {
-        int arrived = 0;
         MPI_Status status;
-        MPI_Iprobe(MPI_ANY_SOURCE, FAILURE_TAG, MPI_COMM_WORLD, &arrived, &status);
-        if (!arrived)
+        if (!failure_arrived(&status))
             continue;
         if (status.MPI_SOURCE < limit)
             return true;

@@ -14,6 +14,8 @@ typedef struct sm_world {
     unsigned host_cpus; /* the CPUs that any of them may run on; 0 without a launcher */
     bool crowded;       /* they outnumber those CPUs, so a waiting rank sleeps */
     size_t lead;        /* bytes broadcast since the ranks last met */
+    /* Optional: called while waiting once another rank has failed, to tidy up before the end. */
+    void (*doomed)(void);
 } sm_world;
 
 /* Starts MPI under a launcher, and otherwise gives the group of one. Fails only when a launcher

@@ -46,12 +46,18 @@ void prepare_process(void)
 #endif
 }
 
+static void abandon_publication(void)
+{
+    (void)end_publication(SM_CANCELLED);
+}
+
 sm_status start_launch(launch *launch, bool parallel, sm_error *error)
 {
     launch->world = (sm_world){.group = sm_solo_group, .host_ranks = 1};
     if (parallel && !sm_world_start(&launch->world))
         return sm_fail(error, SM_WRONG_CALL,
                        "this build has no MPI; run it without a launcher, or configure --with-mpi");
+    launch->world.doomed = abandon_publication;
     launch->started = sm_seconds();
     return SM_OK;
 }
