@@ -44,7 +44,8 @@ INLINE void score_block(const sm_tile *tile, bool bytes, uint32_t lane, int vect
         for (int vector = 0; vector < vectors; vector++) {
             floats sums = bytes ? __builtin_convertvector(byte_sums[probe][vector], floats)
                                 : float_sums[probe][vector];
-            sums *= (floats)load(tile->scale + lane + vector * LANES);
+            if (bytes)
+                sums *= (floats)load(tile->scale + lane + vector * LANES);
             store(scores[probe].of + lane + vector * LANES, (ints)multiply_add(sums, gain, bias));
         }
     }

@@ -2,6 +2,7 @@
 
 enum {
     TOP_RUNG = SM_RUNGS - 1,
+    MOVED_RUNG = TOP_RUNG - 1, /* tries all centers that moved */
     RUNG_GRAIN = 6,
     LEAST_SEARCH_WORK = 1024
 };
@@ -10,16 +11,13 @@ enum {
  * would save the most now, and leave nothing for the next pass. */
 #define SPENT_GAP 0.5F
 
-typedef struct waiting_point {
-    double square;
-    uint32_t next; /* on the same rung */
-} waiting_point;
-
+/* Each step is a loop of its own, so that the work on one point need not wait for another's. */
 typedef struct sm_climber {
-    waiting_point *waiting; /* by point */
+    uint32_t *doubtful; /* the points whose bounds have met */
+    double *squares;    /* this and the next by place in that list */
+    uint8_t *rungs;
+    uint32_t *order; /* places, by falling rung */
 } sm_climber;
-
-#define NO_POINT UINT32_MAX
 
 bool sm_bounds_pay(const sm_source *source, uint32_t k)
 {
@@ -33,10 +31,15 @@ void sm_take_ladder(sm_plan *plan, sm_ladder *ladder, const sm_centers *centers,
     for (int precision = 0; precision < 2; precision++)
         if (centers->filters[precision].used)
             ladder->listed[precision] = sm_take(plan, "rounded centers", k, sizeof(sm_probe));
+    ladder->places = sm_take(plan, "rounded centers", k, sizeof *ladder->places);
     ladder->climbers = sm_take(plan, "threads", plan->threads, sizeof *ladder->climbers);
     for (unsigned thread = 0; thread < plan->threads; thread++)
-        SM_SLOT(ladder->climbers, thread)->waiting =
-            sm_take(plan, "row state", batch_rows, sizeof(waiting_point));
+        *SM_SLOT(ladder->climbers, thread) = (sm_climber){
+            .doubtful = sm_take(plan, "row state", batch_rows, sizeof(uint32_t)),
+            .squares = sm_take(plan, "row state", batch_rows, sizeof(double)),
+            .rungs = sm_take(plan, "row state", batch_rows, sizeof(uint8_t)),
+            .order = sm_take(plan, "row state", batch_rows, sizeof(uint32_t)),
+        };
 }
 
 void sm_build_ladder(sm_ladder *ladder, sm_centers *centers, const float *drifts,
@@ -56,10 +59,15 @@ void sm_build_ladder(sm_ladder *ladder, sm_centers *centers, const float *drifts
             ladder->listed[precision][place] = filter->probes[leaders->entries[place].row];
         filter->listed = ladder->listed[precision];
     }
+    for (uint32_t place = 0; place < k; place++)
+        ladder->places[leaders->entries[place].row] = place;
+    /* A gap as small as the filter's error is worth knowing once most centers move less. */
+    const sm_filter *filter =
+        &centers->filters[centers->filters[SM_BYTES].used ? SM_BYTES : SM_FLOATS];
+    ladder->tight_lower = leaders->entries[k / 2].value < filter->spread.largest_error / 2;
     ladder->drifts = drifts;
-    ladder->moved_rung = TOP_RUNG - 1;
     for (uint64_t rung = 0; rung < SM_RUNGS; rung++) {
-        uint64_t tried = (moved * rung * rung) / ((TOP_RUNG - 1) * (TOP_RUNG - 1)) + (rung > 0);
+        uint64_t tried = (moved * rung * rung) / ((uint64_t)MOVED_RUNG * MOVED_RUNG) + (rung > 0);
         tried = rung == TOP_RUNG ? k : sm_min(sm_round_up(sm_min(tried, moved), RUNG_GRAIN), k);
         ladder->tried[rung] = (uint32_t)tried;
         ladder->drift_left[rung] = tried < k ? (float)leaders->entries[tried].value : -INFINITY;
@@ -81,17 +89,52 @@ void sm_label_and_bound(sm_search *search, const sm_centers *centers, const sm_p
     }
 }
 
+static bool is_safe(const sm_ladder *ladder, sm_row_bounds bounds)
+{
+    return sm_nearer(bounds.lower, ladder->drift_left[0]) > bounds.upper;
+}
+
 /* The lowest rung whose untried centers stay safely beyond the row's own. */
 static unsigned rung_for(const sm_ladder *ladder, sm_row_bounds bounds, bool own_moved)
 {
-    if (sm_nearer(bounds.lower, ladder->drift_left[0]) > bounds.upper)
-        return 0;
     float allowed = (bounds.lower - sm_farther(bounds.upper, 0)) * SPENT_GAP;
     unsigned rung = 0;
-    for (unsigned step = 0; step < SM_RUNGS; step++)
-        rung += ladder->drift_left[step] >= allowed;
+#pragma GCC unroll 4
+    for (unsigned step = SM_RUNGS / 2; step > 0; step /= 2)
+        rung += step * (ladder->drift_left[rung + step - 1] >= allowed);
     /* Among centers that all stood still, the nearest is still the nearest. */
-    return (unsigned)sm_clamp(rung, 1, own_moved ? TOP_RUNG : ladder->moved_rung);
+    rung = (unsigned)sm_clamp(rung, 1, own_moved ? TOP_RUNG : MOVED_RUNG);
+    return is_safe(ladder, bounds) | (ladder->tried[rung] == 0) ? 0 : rung;
+}
+
+/* Loosens all bounds by the drifts. A doubtful row's lower one waits until its rung is known. */
+static uint32_t list_doubtful(const sm_ladder *ladder, size_t count, const int32_t *labels,
+                              sm_row_bounds *bounds, uint32_t *doubtful)
+{
+    uint32_t listed = 0;
+    for (uint32_t point = 0; point < count; point++) {
+        if (labels[point] < 0)
+            continue;
+        sm_row_bounds own = bounds[point];
+        own.upper = sm_farther(own.upper, ladder->drifts[labels[point]]);
+        const float lower[] = {own.lower, sm_nearer(own.lower, ladder->drift_left[0])};
+        bool safe = is_safe(ladder, own);
+        bounds[point] = (sm_row_bounds){own.upper, lower[safe]};
+        doubtful[listed] = point;
+        listed += !safe;
+    }
+    return listed;
+}
+
+static void sort_by_rung(const sm_climber *climber, uint32_t count)
+{
+    uint32_t next[SM_RUNGS + 1] = {0};
+    for (uint32_t place = 0; place < count; place++)
+        next[SM_RUNGS - climber->rungs[place]]++;
+    for (unsigned rung = 1; rung < SM_RUNGS; rung++)
+        next[rung] += next[rung - 1];
+    for (uint32_t place = 0; place < count; place++)
+        climber->order[next[TOP_RUNG - climber->rungs[place]]++] = place;
 }
 
 static void search_tile(const sm_ladder *ladder, unsigned rung, sm_search *search,
@@ -112,41 +155,34 @@ static void search_tile(const sm_ladder *ladder, unsigned rung, sm_search *searc
 void sm_relabel(const sm_ladder *ladder, unsigned thread, sm_search *search,
                 const sm_points *points, int32_t *labels, sm_row_bounds *bounds)
 {
-    waiting_point *waiting = ladder->climbers[thread].waiting;
-    uint32_t first_on[SM_RUNGS];
-    memset(first_on, 0xff, sizeof first_on);
-    for (uint32_t point = 0; point < points->batch.count; point++) {
-        if (labels[point] < 0)
-            continue;
-        sm_row_bounds *own = &bounds[point];
-        float drift = ladder->drifts[labels[point]];
-        own->upper = sm_farther(own->upper, drift);
-        unsigned rung = 0;
-        if (!(sm_nearer(own->lower, ladder->drift_left[0]) > own->upper)) {
-            waiting[point].square =
-                sm_exact_square(ladder->centers, points, point, (uint32_t)labels[point]);
-            own->upper = sm_at_most(ladder->centers, waiting[point].square);
-            rung = rung_for(ladder, *own, drift != 0);
-        }
-        if (ladder->tried[rung] == 0) {
-            own->lower = sm_nearer(own->lower, ladder->drift_left[0]);
-            continue;
-        }
-        waiting[point].next = first_on[rung];
-        first_on[rung] = point;
-    }
+    const sm_climber *climber = &ladder->climbers[thread];
+    const uint32_t *doubtful = climber->doubtful;
+    uint32_t count = list_doubtful(ladder, points->batch.count, labels, bounds, climber->doubtful);
+    for (uint32_t place = 0; place < count; place++)
+        climber->squares[place] = sm_exact_square(ladder->centers, points, doubtful[place],
+                                                  (uint32_t)labels[doubtful[place]]);
+    for (uint32_t place = 0; place < count; place++)
+        bounds[doubtful[place]].upper = sm_at_most(ladder->centers, climber->squares[place]);
+    for (uint32_t place = 0; place < count; place++)
+        climber->rungs[place] = (uint8_t)rung_for(ladder, bounds[doubtful[place]],
+                                                  ladder->drifts[labels[doubtful[place]]] != 0);
+    sort_by_rung(climber, count);
 
     /* A tile tries the centers of its highest rung, and is filled up from the lower ones. */
     unsigned tile_rung = 0;
     search->count = 0;
-    for (unsigned rung = TOP_RUNG; rung > 0; rung--)
-        for (uint32_t point = first_on[rung]; point != NO_POINT; point = waiting[point].next) {
-            if (search->count == 0)
-                tile_rung = rung;
-            if (sm_search_add(search, point, labels[point], waiting[point].square,
-                              bounds[point].upper))
-                search_tile(ladder, tile_rung, search, points, labels, bounds);
-        }
+    search->own_places = ladder->places;
+    search->tight_lower = ladder->tight_lower;
+    for (uint32_t index = 0; index < count; index++) {
+        uint32_t place = climber->order[index];
+        uint32_t point = doubtful[place];
+        tile_rung = search->count ? tile_rung : climber->rungs[place];
+        if (climber->rungs[place] == 0)
+            bounds[point].lower = sm_nearer(bounds[point].lower, ladder->drift_left[0]);
+        else if (sm_search_add(search, point, labels[point], climber->squares[place],
+                               bounds[point].upper))
+            search_tile(ladder, tile_rung, search, points, labels, bounds);
+    }
     if (search->count)
         search_tile(ladder, tile_rung, search, points, labels, bounds);
 }

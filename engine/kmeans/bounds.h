@@ -22,9 +22,10 @@ typedef struct sm_row_bounds {
 typedef struct sm_ladder {
     const sm_centers *centers;
     const float *drifts;
-    uint32_t tried[SM_RUNGS];    /* rising from none to all */
-    float drift_left[SM_RUNGS];  /* the largest among the centers not tried */
-    unsigned moved_rung;         /* the first that tries all centers that moved */
+    uint32_t tried[SM_RUNGS];   /* rising from none to all */
+    float drift_left[SM_RUNGS]; /* the largest among the centers not tried */
+    uint32_t *places;           /* of the centers in the list */
+    bool tight_lower;
     sm_probe *listed[2];         /* by precision */
     struct sm_climber *climbers; /* one for each thread */
 } sm_ladder;

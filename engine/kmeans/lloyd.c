@@ -40,8 +40,9 @@ static void lay_out(sm_plan *plan, void *state)
     for (unsigned thread = 0; thread < plan->threads; thread++) {
         sm_lloyd_worker *own = SM_SLOT(lloyd->workers, thread);
         sm_take_search(plan, &own->search, &lloyd->centers, k);
-        own->search.wants_lower = lloyd->bounded || lloyd->online;
+        own->search.tight_lower = lloyd->online;
         own->labels = sm_take(plan, "row state", batch_rows, sizeof *own->labels);
+        own->movers = sm_take(plan, "row state", batch_rows, sizeof *own->movers);
         own->center = sm_take(plan, "centers", sm_columns(source), sizeof *own->center);
         if (lloyd->online)
             sm_take_online_task(plan, &own->task, source, k);
@@ -79,15 +80,18 @@ static sm_status assign_points(void *state, unsigned thread, const sm_points *po
     else
         sm_label_points(&own->search, &lloyd->centers, points, own->labels);
 
-    int64_t moved = 0;
-    for (size_t point = 0; point < count; point++) {
-        if (own->labels[point] == labels[point])
-            continue;
+    /* Listed first, without a branch that would be mispredicted for each. */
+    size_t moved = 0;
+    for (uint32_t point = 0; point < count; point++) {
+        own->movers[moved] = point;
+        moved += own->labels[point] != labels[point];
+    }
+    for (size_t index = 0; index < moved; index++) {
+        uint32_t point = own->movers[index];
         sm_sums_move(&lloyd->sums, thread, points, point, labels[point], own->labels[point]);
         labels[point] = own->labels[point];
-        moved++;
     }
-    own->moved += moved;
+    own->moved += (int64_t)moved;
     return moved || lloyd->blank ? sm_ledger_save(&lloyd->labels, thread, sm_rows_of(points))
                                  : SM_OK;
 }

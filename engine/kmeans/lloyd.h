@@ -11,6 +11,7 @@ typedef struct sm_lloyd_worker {
     sm_search search;
     sm_online_task task;
     int32_t *labels; /* of a batch */
+    uint32_t *movers;
     double *center;
     int64_t moved;
 } sm_lloyd_worker;

@@ -25,8 +25,10 @@ void sm_take_search(sm_plan *plan, sm_search *search, const sm_centers *centers,
     size_t affordable = plan->room / 2 / plan->threads / sizeof(sm_scores);
     search->chunk = sm_clamp(affordable - affordable % LEAST_CHUNK, LEAST_CHUNK, MOST_CHUNK);
     search->chunk = sm_min(search->chunk, capacity);
-    search->scores = sm_take(plan, "tiles", search->chunk, sizeof *search->scores);
+    /* One more takes the writes that are meant for no center of the chunk. */
+    search->scores = sm_take(plan, "tiles", search->chunk + 1, sizeof *search->scores);
     search->masks = sm_take(plan, "tiles", search->chunk, sizeof *search->masks);
+    search->selected = sm_take(plan, "tiles", search->chunk, sizeof *search->selected);
     if (search->scores) /* lanes past a tile's rows are read, so they should not be denormal */
         memset(search->scores, 0, search->chunk * sizeof *search->scores);
 }
@@ -59,8 +61,6 @@ static void duel(sm_search *search, const sm_centers *centers, const sm_points *
                  uint32_t row, uint32_t center)
 {
     int32_t label = search->labels[row];
-    if (label == (int32_t)center)
-        return;
     size_t point = search->points[row];
     if (label >= 0 && search->squares[row] == SM_UNKNOWN_SQUARE)
         search->squares[row] = sm_exact_square(centers, points, point, (uint32_t)label);
@@ -73,43 +73,60 @@ static void duel(sm_search *search, const sm_centers *centers, const sm_points *
 }
 
 static void settle_clear_rows(sm_search *search, const sm_centers *centers, const sm_points *points,
-                              const sm_probe *probes)
+                              const sm_probe *probes, bool unlabelled)
 {
-    for (uint64_t rows = search->verdict.clear; rows; rows &= rows - 1) {
-        uint32_t row = (uint32_t)__builtin_ctzll(rows);
-        uint32_t center = probes[search->ranking.index[row]].id;
-        if (search->labels[row] == SM_UNLABELLED)
-            search->labels[row] = (int32_t)center;
-        else
-            duel(search, centers, points, row, center);
+    uint64_t rows = search->verdict.clear;
+    if (!unlabelled) {
+        for (; rows; rows &= rows - 1) {
+            uint32_t row = (uint32_t)__builtin_ctzll(rows);
+            duel(search, centers, points, row, probes[search->ranking.index[row]].id);
+        }
+        return;
     }
+    /* Such rows are all clear or contested, and few are contested. */
+    for (uint32_t row = 0, count = search->count; row < count; row++)
+        search->labels[row] = (int32_t)probes[search->ranking.index[row]].id;
+    for (rows = search->verdict.contested; rows; rows &= rows - 1)
+        search->labels[__builtin_ctzll(rows)] = SM_UNLABELLED;
 }
 
-/* The centers that a contested row rules out bound it from below, once the others are struck off.
+/* The centers that a contested row ruled out bound it from below, once the others are struck off.
  */
-static void settle_contested_rows(sm_search *search, const sm_centers *centers,
-                                  const sm_points *points, const sm_filter *filter,
-                                  const sm_probe *probes, size_t count)
+static void bound_contested_rows(sm_search *search, const sm_centers *centers, size_t count)
 {
-    for (size_t probe = 0; probe < count; probe++)
-        for (uint64_t rows = search->masks[probe]; rows; rows &= rows - 1) {
-            uint32_t row = (uint32_t)__builtin_ctzll(rows);
-            duel(search, centers, points, row, probes[probe].id);
-            search->scores[probe].of[row] = INFINITY;
-        }
-    if (!search->wants_lower)
-        return;
     uint64_t contested = search->verdict.contested;
     sm_bounds rest = search->bounds;
     for (uint32_t row = 0; row < SM_TILE_ROWS; row++)
         rest.upper[row] = -1;
     centers->kernel->rank(search->scores, count, search->count, &search->ranking);
-    centers->kernel->judge(&search->tile, &search->ranking, &filter->spread, &rest,
+    centers->kernel->judge(&search->tile, &search->ranking,
+                           &centers->filters[search->tile.precision].spread, &rest,
                            &search->verdict);
     for (; contested; contested &= contested - 1) {
         int row = __builtin_ctzll(contested);
         search->bounds.lower[row] = rest.lower[row];
     }
+}
+
+static void settle_contested_rows(sm_search *search, const sm_centers *centers,
+                                  const sm_points *points, const sm_probe *probes, size_t count)
+{
+    for (uint64_t rows = search->verdict.contested; rows && !search->tight_lower;
+         rows &= rows - 1) {
+        int row = __builtin_ctzll(rows);
+        if (search->bounds.upper[row] < search->bounds.lower[row])
+            search->bounds.lower[row] = search->bounds.upper[row];
+    }
+    for (size_t index = 0; index < search->selected_count; index++) {
+        uint32_t probe = search->selected[index];
+        for (uint64_t rows = search->masks[probe]; rows; rows &= rows - 1) {
+            uint32_t row = (uint32_t)__builtin_ctzll(rows);
+            duel(search, centers, points, row, probes[probe].id);
+            search->scores[probe].of[row] = INFINITY;
+        }
+    }
+    if (search->tight_lower)
+        bound_contested_rows(search, centers, count);
 }
 
 static void pack(sm_search *search, const sm_centers *centers, const sm_points *points,
@@ -122,42 +139,62 @@ static void pack(sm_search *search, const sm_centers *centers, const sm_points *
                           search->staging);
 }
 
-static bool leaves_too_many(const sm_search *search, size_t count)
+/* Lists the probes that some contested row could not rule out. */
+static void select_probes(sm_search *search, const sm_kernel *kernel, size_t count)
 {
-    size_t duels = 0;
-    for (size_t probe = 0; probe < count; probe++)
-        for (uint64_t rows = search->masks[probe]; rows; rows &= rows - 1)
-            duels++;
-    return duels > search->count * (count / SCORES_PER_DUEL + 2);
+    kernel->select(search->scores, count, search->count, &search->verdict.limits, search->masks);
+    size_t selected = 0;
+    for (size_t probe = 0; probe < count; probe++) {
+        search->selected[selected] = (uint32_t)probe;
+        selected += search->masks[probe] != 0;
+    }
+    search->selected_count = selected;
 }
 
-static void search_chunk(sm_search *search, const sm_centers *centers, const sm_points *points,
+static bool floats_would_pay(const sm_search *search, const sm_centers *centers, size_t count)
+{
+    size_t affordable = search->count * (count / SCORES_PER_DUEL + 2);
+    if (search->tile.precision == SM_FLOATS || !centers->filters[SM_FLOATS].used)
+        return false;
+    size_t duels = 0;
+    for (size_t index = 0; index < search->selected_count; index++)
+        duels += (size_t)__builtin_popcountll(search->masks[search->selected[index]]);
+    return duels > affordable;
+}
+
+/* A row's own center is no rival, and without it most rows have one rival at most. */
+static void strike_own_centers(sm_search *search, const uint32_t *places, size_t first,
+                               size_t count)
+{
+    for (uint32_t row = 0; row < search->count; row++) {
+        size_t place = places[search->labels[row]] - first;
+        search->scores[place < count ? place : count].of[row] = INFINITY;
+    }
+}
+
+/* Returns false if the bytes rule out too little. The bounds that it leaves are still true. */
+static bool search_chunk(sm_search *search, const sm_centers *centers, const sm_points *points,
                          size_t first, size_t count)
 {
     const sm_kernel *kernel = centers->kernel;
-    for (;;) {
-        const sm_filter *filter = &centers->filters[search->tile.precision];
-        const sm_probe *probes = filter->listed + first;
-        sm_bounds before = search->bounds;
-        kernel->score(&search->tile, probes, count, search->scores);
-        kernel->rank(search->scores, count, search->count, &search->ranking);
-        kernel->judge(&search->tile, &search->ranking, &filter->spread, &search->bounds,
-                      &search->verdict);
-        if (search->verdict.contested)
-            kernel->select(search->scores, count, search->count, &search->verdict.limits,
-                           search->masks);
-        if (search->verdict.contested && search->tile.precision == SM_BYTES &&
-            centers->filters[SM_FLOATS].used && leaves_too_many(search, count)) {
-            search->bounds = before;
-            search->float_tiles = FLOAT_TILES;
-            pack(search, centers, points, SM_FLOATS);
-            continue;
-        }
-        settle_clear_rows(search, centers, points, probes);
-        if (search->verdict.contested)
-            settle_contested_rows(search, centers, points, filter, probes, count);
-        return;
+    const sm_filter *filter = &centers->filters[search->tile.precision];
+    const sm_probe *probes = filter->listed + first;
+    bool unlabelled = first == 0 && search->labels[0] == SM_UNLABELLED;
+    kernel->score(&search->tile, probes, count, search->scores);
+    if (search->own_places)
+        strike_own_centers(search, search->own_places, first, count);
+    kernel->rank(search->scores, count, search->count, &search->ranking);
+    kernel->judge(&search->tile, &search->ranking, &filter->spread, &search->bounds,
+                  &search->verdict);
+    if (search->verdict.contested) {
+        select_probes(search, kernel, count);
+        if (floats_would_pay(search, centers, count))
+            return false;
     }
+    settle_clear_rows(search, centers, points, probes, unlabelled);
+    if (search->verdict.contested)
+        settle_contested_rows(search, centers, points, probes, count);
+    return true;
 }
 
 static void search_sparse(sm_search *search, const sm_centers *centers, const sm_points *points)
@@ -186,7 +223,11 @@ void sm_search_run(sm_search *search, const sm_centers *centers, const sm_points
     search->float_tiles -= search->float_tiles > 0;
     pack(search, centers, points, bytes ? SM_BYTES : SM_FLOATS);
     for (size_t first = 0; first < tried; first += search->chunk)
-        search_chunk(search, centers, points, first, sm_min(search->chunk, tried - first));
+        while (
+            !search_chunk(search, centers, points, first, sm_min(search->chunk, tried - first))) {
+            search->float_tiles = FLOAT_TILES;
+            pack(search, centers, points, SM_FLOATS);
+        }
 }
 
 void sm_label_points(sm_search *search, const sm_centers *centers, const sm_points *points,

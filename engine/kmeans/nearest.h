@@ -13,14 +13,17 @@ enum {
 #define SM_UNKNOWN_SQUARE (-1.0)
 
 typedef struct sm_search {
-    /* For each point, the center to beat on the way in, and the nearest on the way out. */
+    /* For each point, the center to beat on the way in (for all or none), and the nearest on the
+     * way out. */
     sm_bounds bounds;
     int32_t labels[SM_TILE_ROWS];
     double squares[SM_TILE_ROWS];
     uint32_t points[SM_TILE_ROWS]; /* indices in the batch */
     uint32_t count;
 
-    bool wants_lower; /* without it, the lower bounds mean nothing */
+    bool tight_lower; /* spend more, for better lower bounds on rows that have close rivals */
+    /* If the centers to beat are among those listed: each one's place in the list. */
+    const uint32_t *own_places;
 
     sm_tile tile;
     sm_ranking ranking;
@@ -29,6 +32,8 @@ typedef struct sm_search {
     size_t chunk; /* centers scored at once */
     sm_scores *scores;
     uint64_t *masks;
+    uint32_t *selected;
+    size_t selected_count;
     unsigned float_tiles; /* to come before bytes get another try */
     double *sparse_squares;
 } sm_search;

@@ -165,8 +165,8 @@ static void carry(const sm_sums *sums, sm_limb *limbs)
         sums->source->job->kernel->carry(&sums->weight_grid, limbs);
 }
 
-void sm_sums_add(const sm_sums *sums, unsigned thread, uint32_t cluster, sm_row row, bool wide,
-                 double weight)
+void sm_sums_add(const sm_sums *sums, unsigned thread, uint32_t cluster, const sm_row *row,
+                 bool wide, double weight)
 {
     const sm_job *job = sums->source->job;
     bool shared = sums->copies < job->phase->pool.threads;
@@ -174,10 +174,11 @@ void sm_sums_add(const sm_sums *sums, unsigned thread, uint32_t cluster, sm_row 
     int64_t *tallies = limbs[0];
     while (shared && __atomic_exchange_n(&tallies[LOCK], 1, __ATOMIC_ACQUIRE))
         sched_yield();
-    if (row.indices)
-        job->kernel->add_entries(&sums->grid, row.values, row.indices, row.length, weight, limbs);
+    if (row->indices)
+        job->kernel->add_entries(&sums->grid, row->values, row->indices, row->length, weight,
+                                 limbs);
     else
-        job->kernel->add_row(&sums->grid, row.values, wide, weight, limbs);
+        job->kernel->add_row(&sums->grid, row->values, wide, weight, limbs);
     if (sums->source->weights)
         job->kernel->add_row(&sums->weight_grid, &weight, true, 1, limbs);
     tallies[MEMBERS] += weight > 0 ? 1 : -1;

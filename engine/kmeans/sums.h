@@ -40,8 +40,8 @@ void sm_take_sums(sm_plan *plan, sm_sums *sums, const sm_source *source, const s
 void sm_sums_clear(sm_sums *sums);
 
 /* Adds a vector like a point, or with a negative weight takes it out. */
-void sm_sums_add(const sm_sums *sums, unsigned thread, uint32_t cluster, sm_row row, bool wide,
-                 double weight);
+void sm_sums_add(const sm_sums *sums, unsigned thread, uint32_t cluster, const sm_row *row,
+                 bool wide, double weight);
 
 /* Moves a point between clusters, or into one if `from` is negative. */
 static inline void sm_sums_move(const sm_sums *sums, unsigned thread, const sm_points *points,
@@ -50,9 +50,9 @@ static inline void sm_sums_move(const sm_sums *sums, unsigned thread, const sm_p
     double weight = sm_weight(points, point);
     sm_row row = sm_point(points, point);
     if (weight > 0 && from >= 0)
-        sm_sums_add(sums, thread, (uint32_t)from, row, points->wide, -weight);
+        sm_sums_add(sums, thread, (uint32_t)from, &row, points->wide, -weight);
     if (weight > 0)
-        sm_sums_add(sums, thread, (uint32_t)to, row, points->wide, weight);
+        sm_sums_add(sums, thread, (uint32_t)to, &row, points->wide, weight);
 }
 
 /* Gives every rank the totals of all threads and ranks, which the functions below read. Nothing
