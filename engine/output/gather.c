@@ -6,6 +6,7 @@
 
 enum {
     LEAST_KEYS = 128,
+    LOOKAHEAD = 8, /* keys, to hide the misses in the cache */
     MOST_KEYS = 1 << 20,
     MOST_HELD_BYTES = 1 << 30,
     GAP_BYTES = 4 * SM_BLOCK_BYTES /* reading this much costs about as much as a new request */
@@ -185,6 +186,11 @@ sm_status sm_gather_next(sm_gather *gather, sm_item *item)
         if (gather->served == gather->key_count)
             SM_TRY(begin_batch(gather));
         SM_TRY(load_items(gather));
+    }
+    if (gather->served + 2 * LOOKAHEAD < gather->loaded) {
+        const uint32_t *coming = gather->slot_of + gather->served;
+        __builtin_prefetch(&gather->slots[coming[2 * LOOKAHEAD]]);
+        __builtin_prefetch(gather->held + gather->slots[coming[LOOKAHEAD]].place);
     }
     const slot *found = &gather->slots[gather->slot_of[gather->served++]];
     *item = (sm_item){gather->held + found->place, found->length};

@@ -63,8 +63,7 @@ static sm_status next_term(void *digests, uint64_t *key)
 {
     const void *record = NULL;
     SM_TRY(sm_reader_next(digests, &record));
-    const sm_top_term *term = record;
-    *key = term->score > 0 ? term->column : SM_NO_ROW;
+    *key = (uint32_t) ~*(const sm_top_term *)record;
     return SM_OK;
 }
 

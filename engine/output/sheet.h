@@ -17,11 +17,9 @@ typedef struct sm_member {
     uint64_t other;
 } sm_member;
 
-/* A cluster has SM_TOP_TERMS of these, the best first. Unused ones have a score of 0. */
-typedef struct sm_top_term {
-    float score;
-    uint32_t column;
-} sm_top_term;
+/* A cluster has SM_TOP_TERMS of these, the greatest first: the bits of a positive float score,
+ * above the complement of a column. Unused ones are 0, and so name no column. */
+typedef uint64_t sm_top_term;
 
 typedef enum sm_sheet_action {
     SM_MEASURE_PHASES,

@@ -114,35 +114,41 @@ static sm_status sum_cluster(sm_job *job, terms *state, uint64_t cluster, uint64
     return SM_OK;
 }
 
-static bool leads(sm_top_term one, sm_top_term other)
+static sm_top_term top_term(double score, uint32_t column)
 {
-    return one.score > other.score || (one.score == other.score && one.column < other.column);
+    float narrow = (float)score;
+    uint32_t bits = 0;
+    memcpy(&bits, &narrow, sizeof bits);
+    return narrow > 0 ? (uint64_t)bits << 32 | ~column : 0;
 }
 
+/* Without branches, since a candidate's place cannot be predicted. */
 static void offer(sm_top_term *list, sm_top_term candidate)
 {
-    size_t place = SM_TOP_TERMS - 1;
-    if (candidate.score <= 0 || !leads(candidate, list[place]))
-        return;
-    for (; place > 0 && leads(candidate, list[place - 1]); place--)
-        list[place] = list[place - 1];
-    list[place] = candidate;
+#pragma GCC unroll 8
+    for (size_t place = 0; place < SM_TOP_TERMS; place++) {
+        sm_top_term loser = sm_min(list[place], candidate);
+        list[place] ^= candidate ^ loser;
+        candidate = loser;
+    }
 }
 
 /* Offers each term of the cluster to the list, and clears its sum. */
 static void rank_terms(terms *state, uint64_t size, sm_top_term *list)
 {
     double share = (double)size / (double)state->sheet->data->rows.count;
-    /* No term can gain more than one that only this cluster has; the margin covers rounding. */
+    /* No term can gain more than one that only this cluster has; the margin covers rounding. The
+     * test pays only among many terms. */
     double most_gain = size ? 1.001 * (EVEN_CREDIT - sm_log(share)) : 0;
     for (uint32_t index = 0; index < state->touched_count; index++) {
         uint32_t column = state->touched[index];
         term sums = state->sums[column];
         state->sums[column].cluster_sum = 0;
-        if (sums.cluster_sum * most_gain < list[SM_TOP_TERMS - 1].score)
+        if (state->touched_count > 4 * SM_TOP_TERMS &&
+            top_term(sums.cluster_sum * most_gain, 0) < list[SM_TOP_TERMS - 1])
             continue;
         double gain = EVEN_CREDIT + sm_log(sums.cluster_sum / (share * sums.corpus_sum));
-        offer(list, (sm_top_term){(float)(sums.cluster_sum * gain), state->first_column + column});
+        offer(list, top_term(sums.cluster_sum * gain, state->first_column + column));
     }
     state->touched_count = 0;
 }

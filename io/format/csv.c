@@ -42,14 +42,16 @@ static sm_status refuse_width(const sm_csv *csv)
     return refuse(csv, "the cells do not fit");
 }
 
-/* The source measures a line that is too long. If it is not, a quoted cell runs over many. */
-static sm_status refuse_record(sm_csv *csv)
+/* For records that the buffer cannot hold. If one of the next `lines` is to blame, the source
+ * measures it, and refuses with its length. */
+static sm_status refuse_lines(sm_csv *csv, unsigned lines, const char *cause)
 {
     char *line = NULL;
     size_t length = 0;
     SM_TRY(sm_csv_fill(csv, 0));
-    SM_TRY(sm_source_line(csv->source, &line, &length));
-    return refuse(csv, "a quote is not closed");
+    while (lines-- > 0)
+        SM_TRY(sm_source_line(csv->source, &line, &length));
+    return refuse(csv, cause);
 }
 
 static sm_status read_record(sm_csv *csv, bool *more)
@@ -58,7 +60,7 @@ static sm_status read_record(sm_csv *csv, bool *more)
     sm_parsed parsed = sm_parse_record(&csv->cursor, csv->dialect, &csv->row);
     while (parsed == SM_NO_RECORD && !csv->cursor.last) {
         if (held_bytes(csv) >= csv->source->capacity)
-            return refuse_record(csv);
+            return refuse_lines(csv, 1, "a quote is not closed");
         SM_TRY(sm_csv_fill(csv, 2 * held_bytes(csv) + 1));
         parsed = sm_parse_record(&csv->cursor, csv->dialect, &csv->row);
     }
@@ -143,7 +145,8 @@ static sm_status judge_head(sm_csv *csv, const sm_csv_options *options, sm_csv_h
         if (head->records >= LEAST_JUDGED_RECORDS || head->ending != SM_NO_RECORD || start.last)
             return SM_OK;
         if (2 * bytes > csv->source->capacity)
-            return refuse(csv, "the first three rows do not end, or a quote is not closed,");
+            return refuse_lines(csv, LEAST_JUDGED_RECORDS,
+                                "the first three rows do not end, or a quote is not closed,");
     }
 }
 

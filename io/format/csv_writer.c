@@ -21,6 +21,7 @@ static bool needs_quotes(const char *text, size_t length)
     static const bool special[256] = {
         [','] = true, ['"'] = true, ['\n'] = true, ['\r'] = true, [';'] = true, ['\t'] = true};
     bool found = false;
+#pragma GCC unroll 8
     for (size_t index = 0; index < length; index++)
         found |= special[(unsigned char)text[index]];
     return found;

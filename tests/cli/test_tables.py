@@ -235,3 +235,14 @@ def test_the_cells_of_csv_spectrum(starmeans, corpora):
             result = run_star(starmeans, table, "--text-column", name, "--id-column", name).result
             found = [line["id"] for line in result.table("labels.csv")]
             assert found == [row[name] for row in expected], table.name
+
+
+def test_assign_finds_the_training_columns(starmeans):
+    training = save("id,a,b,c\n" + numbered("{},"))
+    model = starmeans("kmeans", training, "--columns", "a,c", "-k", 2, "-o", "model").result
+    shuffled = "c,note,a\n" + "".join(f"{c},x,{a}\n" for a, _, c in ROWS)
+    for text in [shuffled, "".join(f"{a},{c}\n" for a, _, c in ROWS)]:
+        run = starmeans("assign", save(text), "--model", "model", "-o", "out", "--force")
+        assert np.array_equal(run.result.distances, model.distances)
+    lacking = save("a,b\n1,2\n")
+    assert "no column 'c'" in starmeans.fails("assign", lacking, "--model", "model", "-o", "no")
