@@ -20,7 +20,6 @@ typedef struct counter {
     sm_star_job *star;
     uint32_t *firsts; /* for each row, the first that is identical; in the end, its vertex */
     uint32_t *votes;
-    uint64_t pairs; /* of identical rows */
     sm_reader reader;
     sm_reader text;
     sm_sorter *sorter;
@@ -57,7 +56,7 @@ static sm_status count_copies(counter *counter)
         uint64_t mark = *(const uint64_t *)record;
         counter->firsts[row] = mark >= SM_COPY ? (uint32_t)(mark - SM_COPY) : row;
         counter->votes[row] = 0;
-        counter->pairs += counter->votes[counter->firsts[row]]++;
+        star->copy_pairs += counter->votes[counter->firsts[row]]++;
         star->distinct += mark < SM_BLANK;
         star->blanks += mark == SM_BLANK;
     }
@@ -135,12 +134,12 @@ static sm_status run(sm_job *job, void *state)
     counter *counter = state;
     sm_star_job *star = counter->star;
     SM_TRY(count_copies(counter));
-    if (star->data->texts.starts.file && counter->pairs && job->rank == 0) {
+    if (star->data->texts.starts.file && star->copy_pairs && job->rank == 0) {
         SM_TRY(sort_spellings(counter));
         SM_TRY(elect_spellings(counter));
     }
     uint32_t *vertices = counter->firsts;
-    const bool collapse = counter->pairs > star->rows / ROWS_PER_HARMLESS_PAIR;
+    const bool collapse = star->copy_pairs > star->rows / ROWS_PER_HARMLESS_PAIR;
     uint32_t count = 0;
     for (uint32_t row = 0; row < star->rows; row++)
         vertices[row] = collapse && vertices[row] != row ? vertices[vertices[row]] : count++;

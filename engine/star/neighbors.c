@@ -148,7 +148,7 @@ sm_status sm_survey(sm_star_job *star, sm_histogram *histogram)
 
 /* Refuses only what is too large even if the sample overstates it by two standard errors. */
 static sm_status check_room(const sm_star_job *star, const sm_histogram *histogram,
-                            double threshold)
+                            double threshold, uint64_t more_edges)
 {
     sm_job *job = star->job;
     sm_volume *volume = job->settings.scratch;
@@ -156,9 +156,10 @@ static sm_status check_room(const sm_star_job *star, const sm_histogram *histogr
     double room = (double)sm_agree(job, sm_min(own_room, INT64_MAX), SM_MIN);
     size_t bin = sm_bin_of(threshold);
     double seen = (double)sm_pairs_from(histogram, bin + (sm_bin_threshold(bin) < threshold));
-    double edges = seen * sm_pairs_per_sampled(star, histogram);
+    double edges = seen * sm_pairs_per_sampled(star, histogram) + (double)more_edges;
+    double doubt = 2 * sqrt(seen) * sm_pairs_per_sampled(star, histogram);
     double bytes = edges * SCRATCH_PER_EDGE / job->ranks;
-    if (seen == 0 || bytes * (1 - 2 / sqrt(seen)) <= room)
+    if ((edges - doubt) * SCRATCH_PER_EDGE / job->ranks <= room)
         return SM_OK;
     return sm_fail(
         job->error, SM_IO_FAILED,
@@ -167,11 +168,12 @@ static sm_status check_room(const sm_star_job *star, const sm_histogram *histogr
         threshold, edges, bytes / 0x1p20, room / 0x1p20);
 }
 
-sm_status sm_find_neighbors(sm_star_job *star, const sm_histogram *histogram, double threshold)
+sm_status sm_find_neighbors(sm_star_job *star, const sm_histogram *histogram, double threshold,
+                            uint64_t more_edges)
 {
     const sm_rows *rows = &star->data->rows;
     if (star->mode == SM_WORK)
-        SM_TRY(check_room(star, histogram, threshold));
+        SM_TRY(check_room(star, histogram, threshold, more_edges));
     if (star->mode == SM_DESCRIBE)
         star->job->usage.scratch_bytes +=
             star->rows * (SCRATCH_PER_ROW + (sm_compares_rows(star) ? sm_row_bytes(rows) : 0));

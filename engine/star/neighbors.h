@@ -13,7 +13,8 @@ double sm_cutoff(const sm_star_job *star, double threshold);
 sm_status sm_survey(sm_star_job *star, sm_histogram *histogram);
 
 /* The steps that find the edges between the vertices, unless the histogram shows that there is no
- * room for them. */
-sm_status sm_find_neighbors(sm_star_job *star, const sm_histogram *histogram, double threshold);
+ * room for them and for `more_edges`. */
+sm_status sm_find_neighbors(sm_star_job *star, const sm_histogram *histogram, double threshold,
+                            uint64_t more_edges);
 
 #endif

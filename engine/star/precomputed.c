@@ -64,21 +64,19 @@ static inline uint32_t column_of(const cells *cells, uint32_t index)
 
 typedef sm_status row_visitor(reading *reading, const cells *cells);
 
-/* The diagonal may hold anything, so only a fault off it is passed to the check for its message. */
-static sm_status check_cells(const reading *reading, const sm_batch *batch, const cells *cells)
+/* The diagonal may hold anything. */
+static sm_status check_cells(const sm_star_job *star, const cells *cells)
 {
-    const sm_star_job *star = reading->star;
-    bool sound = true;
     for (uint32_t index = 0; index < cells->count; index++) {
         uint32_t column = column_of(cells, index);
-        sound &= fabs(cells->values[index]) <= SM_LARGEST_VALUE || column == cells->row;
-        sound &= column < star->rows && (index == 0 || column > column_of(cells, index - 1));
+        bool placed = column < star->rows && (index == 0 || column > column_of(cells, index - 1));
+        if (!placed || !(isfinite(cells->values[index]) || column == cells->row))
+            return sm_fail(star->job->error, SM_BAD_INPUT, "%s: row %u, column %u: %s",
+                           sm_input_name(star), cells->row, column,
+                           placed ? "the similarity is missing or not finite; use 0 for none"
+                                  : "the column is out of order or out of range");
     }
-    if (sound)
-        return SM_OK;
-    sm_data strict = *star->data;
-    strict.rows.missing_cells = false;
-    return sm_check_batch(star->job, &strict, batch);
+    return SM_OK;
 }
 
 static sm_status visit_rows(reading *reading, sm_range range, row_visitor *visit)
@@ -95,7 +93,7 @@ static sm_status visit_rows(reading *reading, sm_range range, row_visitor *visit
             cells cells = {(uint32_t)(batch.first + index), row.length, row.indices,
                            reading->values};
             if (reading->histogram)
-                SM_TRY(check_cells(reading, &batch, &cells));
+                SM_TRY(check_cells(reading->star, &cells));
             SM_TRY(visit(reading, &cells));
         }
         SM_TRY(sm_progress(job, 0, batch.count));
@@ -120,7 +118,7 @@ static bool owns(const reading *reading, uint32_t row)
 static sm_status fail_pair(const reading *reading, uint32_t a, uint32_t b, double one, double other)
 {
     const sm_star_job *star = reading->star;
-    const char *name = star->data->name ? star->data->name : "input";
+    const char *name = sm_input_name(star);
     if (is_list(reading))
         return sm_fail(star->job->error, SM_BAD_INPUT,
                        "%s: the pair %u,%u has the similarities %.17g and %.17g; list it once",

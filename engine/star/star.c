@@ -61,7 +61,7 @@ static sm_status steps(sm_star_job *star, void *context)
         SM_TRY(sm_choose_threshold(star, &histogram, &lowest));
     for (size_t index = 0; index < options->threshold_count; index++)
         lowest = fmin(lowest, options->thresholds[index]);
-    SM_TRY(sm_find_neighbors(star, &histogram, lowest));
+    SM_TRY(sm_find_neighbors(star, &histogram, lowest, 0));
     if (!working)
         return cluster(star, lowest);
 

@@ -48,8 +48,9 @@ typedef struct sm_star_job {
 
     uint64_t rows;
     uint64_t vertices;
-    uint64_t blanks;   /* rows that can have no neighbors */
-    uint64_t distinct; /* among the other rows */
+    uint64_t blanks;     /* rows that can have no neighbors */
+    uint64_t distinct;   /* among the other rows */
+    uint64_t copy_pairs; /* of identical rows */
     sm_edges edges;
 
     unsigned number; /* of the threshold at hand, to which the rest belongs */
@@ -66,6 +67,11 @@ sm_status sm_star_walk(sm_star_job *star, sm_status (*steps)(sm_star_job *star, 
 
 /* Measures, describes or runs a phase, as a pass of `total` units. */
 sm_status sm_star_step(sm_star_job *star, sm_phase phase, uint64_t total);
+
+static inline const char *sm_input_name(const sm_star_job *star)
+{
+    return star->data->name ? star->data->name : "input";
+}
 
 static inline sm_array sm_star_array(const sm_star_job *star, sm_star_file file)
 {

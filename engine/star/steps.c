@@ -5,9 +5,12 @@
 
 #include <inttypes.h>
 
-static sm_status check_data(sm_job *job, const sm_data *data, const sm_star_options *options)
+static sm_status check_data(const sm_star_job *star)
 {
-    const char *name = data->name ? data->name : "input";
+    const sm_job *job = star->job;
+    const sm_data *data = star->data;
+    const sm_star_options *options = star->options;
+    const char *name = sm_input_name(star);
     if (options->metric < SM_COSINE || options->metric > SM_CALLBACK)
         return sm_fail(job->error, SM_WRONG_CALL,
                        "the metric must be a similarity: cosine, jaccard, gower or precomputed");
@@ -43,7 +46,7 @@ sm_status sm_star_walk(sm_star_job *star, sm_status (*steps)(sm_star_job *star, 
                        void *context)
 {
     sm_job *job = star->job;
-    SM_TRY(check_data(job, star->data, star->options));
+    SM_TRY(check_data(star));
     assume_the_most(star);
     star->mode = SM_MEASURE;
     SM_TRY(steps(star, context));

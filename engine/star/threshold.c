@@ -5,7 +5,7 @@
  * - Both the number of topics and their size grow with a corpus, so the mean degree goes with the
  *   square root of the rows.
  * - Most pairs that have anything in common share it by chance, such as one word of two short
- *   texts, so at most a quarter of them are neighbors.
+ *   texts, so at most a third of them are neighbors.
  * - On large inputs the edges grow only with the rows. */
 #include "engine/star/threshold.h"
 
@@ -14,7 +14,7 @@
 #include <stdio.h>
 
 #define DEGREE_PER_ROOT 3.0
-#define SHARE_OF_RELATED_PAIRS 0.25
+#define SHARE_OF_RELATED_PAIRS (1.0 / 3)
 #define AFFORDABLE_EDGES 8e6
 #define AFFORDABLE_DEGREE 32.0
 #define UNRELATED_THRESHOLD 0.5 /* where the sample shows no similarity at all */
@@ -68,7 +68,7 @@ sm_status sm_choose_threshold(const sm_star_job *star, const sm_histogram *histo
         return sm_fail(star->job->error, SM_WRONG_CALL,
                        "%s: there are similarities above 1, so their scale is unknown; "
                        "give a --threshold",
-                       star->data->name ? star->data->name : "input");
+                       sm_input_name(star));
     *threshold = topic_threshold(star, histogram);
     if (*threshold == 0)
         *threshold = UNRELATED_THRESHOLD;

@@ -4,27 +4,32 @@ import argparse
 import re
 import shutil
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
+import quality
 import report
 from contest import Outcome, Settings, hold
-from seeding import COMPARISONS, Comparison
+from seeding import COMPARISONS
 from suites import SUITES
 from timing import GNU_TIME, RunError
 from workloads import UnavailableError, prepare_all
 
 BUILT_PROGRAM = Path(__file__).resolve().parents[2] / "build" / "starmeans"
-SUITE_NAMES = [*SUITES, "seeding", "prepare"]
+SUITE_NAMES = [*SUITES, "seeding", "quality", "prepare"]
 ONCE_ABOVE_SECONDS = 120
 QUICK_ONCE_ABOVE_SECONDS = 10
 ENVIRONMENT_HELP = """environment:
   STARMEANS_BENCH_CACHE  folder of peers and workloads (default: ~/.cache/starmeans-bench)
-  STARMEANS_CORPORA      folder with newsgroups.jsonl.gz and titles.txt.gz; without it,
-                         the workloads made from them are skipped
+  STARMEANS_CORPORA      folder with newsgroups.jsonl.gz, titles.txt.gz and the corpora of
+                         doc/choosing.md; without it, the workloads made from them are skipped
   STARMEANS_KERNEL=avx2  holds the peers to AVX2 too
 
 The exit status is 1 if a run fails or an answer differs from a peer's."""
+
+Finding = TypeVar("Finding")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -40,7 +45,8 @@ def build_parser() -> argparse.ArgumentParser:
         nargs="*",
         default=list(SUITES),
         metavar="SUITE",
-        help=f"{', '.join(SUITES)} (the default), seeding, or prepare to only make the workloads",
+        help=f"{', '.join(SUITES)} (the default), seeding, quality, "
+        "or prepare to only make the workloads",
     )
     add("--only", default="", metavar="PATTERN", help="a regular expression for workload names")
     add("--repeats", type=int, default=3, metavar="N", help="runs of each tool (default: 3)")
@@ -103,18 +109,23 @@ def run_speed_suite(title: str, pattern: str, settings: Settings) -> bool:
     return not any(outcome.problems for outcome in outcomes.values())
 
 
-def run_seeding_suite(pattern: str, settings: Settings) -> bool:
+def run_study(
+    studies: Mapping[str, Callable[[Settings], Finding]],
+    show: Callable[[Mapping[str, Finding], Sequence[str]], None],
+    pattern: str,
+    settings: Settings,
+) -> bool:
     """Return whether every run worked."""
-    comparisons: dict[str, Comparison] = {}
+    findings = {}
     skips, failures = [], []
-    for name in chosen(COMPARISONS, pattern):
+    for name in chosen(studies, pattern):
         try:
-            comparisons[name] = COMPARISONS[name](settings)
+            findings[name] = studies[name](settings)
         except UnavailableError as cause:
             skips.append(f"{name}: skipped, {cause}")
         except RunError as failure:
             failures.append(f"{name}: {failure}")
-    report.print_seeding(comparisons, skips + failures)
+    show(findings, skips + failures)
     return not failures
 
 
@@ -133,9 +144,13 @@ def main() -> int:
     titles = [title for title in arguments.suites if title != "prepare"]
     if titles:
         report.print_conditions(settings)
+    others = {
+        "seeding": partial(run_study, COMPARISONS, report.print_seeding),
+        "quality": partial(run_study, quality.EXAMINATIONS, quality.print_findings),
+    }
     passed = [
-        run_seeding_suite(arguments.only, settings)
-        if title == "seeding"
+        others[title](arguments.only, settings)
+        if title in others
         else run_speed_suite(title, arguments.only, settings)
         for title in titles
     ]

@@ -326,6 +326,23 @@ START_TEST(a_graph_too_large_for_the_scratch_volume_is_refused_early)
     rig_close(&rig);
 }
 
+START_TEST(so_are_the_pairs_of_too_many_copies)
+{
+    rig rig;
+    rig_open(&rig, LARGE_WORKSPACE, (sm_settings){0});
+    rig.volume.free_bytes = a_mebibyte_is_free;
+    uint8_t ones[1000];
+    dense_input input;
+    const sm_data *data = dense_data(&input, memset(ones, 1, sizeof ones), SM_UINT8, 1000, 1);
+    const sm_star_options options = {SM_COSINE, .thresholds = &(double){1}, .threshold_count = 1};
+    uint64_t pairs = 0;
+    const sm_file *file = NULL;
+    assert_ok(&rig, sm_result_file(rig.job, "pairs.csv", &file));
+    ck_assert_int_eq(sm_pairs(rig.job, data, &options, file, false, &pairs), SM_IO_FAILED);
+    ck_assert_ptr_nonnull(strstr(rig.error.message, "about 499500 edges"));
+    rig_close(&rig);
+}
+
 SUITE(star)
 {
     tcase_add_loop_test(tests, clusters_are_the_reference_however_the_job_runs, 0, 150);
@@ -333,4 +350,5 @@ SUITE(star)
     tcase_add_loop_test(tests, each_threshold_of_a_list_has_its_own_result, 300, 315);
     tcase_add_loop_test(tests, a_refusal_and_a_dry_run_name_a_workspace_that_works, 400, 415);
     tcase_add_test(tests, a_graph_too_large_for_the_scratch_volume_is_refused_early);
+    tcase_add_test(tests, so_are_the_pairs_of_too_many_copies);
 }
