@@ -11,6 +11,7 @@
 
 enum {
     SM_TILE_ROWS = 64,
+    SM_GOWER_ROWS = 32,
     SM_MOST_BYTE_COLUMNS = 65536, /* beyond this, sums of byte products could overflow */
     SM_SUM_COLUMNS = 8,           /* exact sums treat columns in groups of this many */
     SM_LIMB_BITS = 50
@@ -207,6 +208,10 @@ typedef struct sm_kernel {
     /* |c|^2 + the sum of x (x - 2c) over the entries in order, for `count` centers, rounded up. */
     void (*sparse_distances)(const double *values, const uint32_t *indices, uint32_t length,
                              const sm_column_table *centers, size_t count, double *squares);
+    /* For each of SM_GOWER_ROWS rows, stored column by column: 1 less the mean, in column order, of
+     * min(|x - row| * scale, 1) where neither is NaN. False, at once, if all sums pass `limit`. */
+    bool (*gower)(const double *tile, const double *row, const double *scales, uint32_t columns,
+                  double limit, double *similarities);
 
     /* Exact sums. For each column of `count` rows, `survey` raises `largest` to any magnitude (to
      * infinity for a NaN) and lowers `finest` to any lowest set bit, or at worst half of it. Both

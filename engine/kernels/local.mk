@@ -10,3 +10,4 @@ if AARCH64
 libcore_la_SOURCES += engine/kernels/neon.c
 endif
 libcore_la_SOURCES += engine/kernels/sweep.h
+libcore_la_SOURCES += engine/kernels/gower.h

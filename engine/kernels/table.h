@@ -4,6 +4,7 @@
 
 #include "engine/kernels/exact.h"
 #include "engine/kernels/filter.h"
+#include "engine/kernels/gower.h"
 #include "engine/kernels/limbs.h"
 #include "engine/kernels/rounding.h"
 #include "engine/kernels/sweep.h"
@@ -15,4 +16,5 @@
         .to_floats = to_floats, .squared_distance = squared_distance, .dot = dot,                  \
         .rescale = rescale, .pull = pull, .sparse_distances = sparse_distances, .survey = survey,  \
         .add_row = add_row, .add_entries = add_entries, .carry = carry, .divide = divide,          \
+        .gower = gower,                                                                            \
     }

@@ -11,9 +11,8 @@
 #include <math.h>
 
 enum {
-    LANES = 16,
-    BLOCK_BYTES = 256 * 1024, /* stays in a core's cache */
-    COLUMNS_PER_CHECK = 4
+    LANES = SM_GOWER_ROWS,
+    BLOCK_BYTES = 256 * 1024 /* stays in a core's cache */
 };
 
 static void expand_row(const sm_job *job, const sm_rows *rows, sm_row row, double *cells)
@@ -150,45 +149,19 @@ static sm_status load_tile(const gower *gower, gower_thread *own, uint64_t first
     return SM_OK;
 }
 
-static inline void add_column(const lanes *restrict column, double cell, double scale,
-                              lanes *restrict distances, lanes *restrict shared)
-{
-    for (uint32_t lane = 0; lane < LANES; lane++) {
-        double distance = fabs(column->of[lane] - cell) * scale;
-        double capped = distance > 1 ? 1 : distance;
-        distances->of[lane] += isnan(distance) ? 0 : capped;
-        shared->of[lane] += isnan(distance) ? 0 : 1;
-    }
-}
-
-static inline bool all_beyond(const lanes *distances, double limit)
-{
-    double least = distances->of[0];
-    for (uint32_t lane = 1; lane < LANES; lane++)
-        least = distances->of[lane] < least ? distances->of[lane] : least;
-    return least > limit;
-}
-
 /* Sums only grow, and no pair shares more than all columns, so most tiles are given up early. */
 static void compare(const gower *gower, gower_thread *own, const lanes *tile, uint64_t first,
                     uint64_t row)
 {
     const uint32_t columns = gower->rows->columns;
     const double limit = (1 - gower->cutoff + SM_THRESHOLD_SLACK) * columns;
-    lanes distances = {0};
-    lanes shared = {0};
-    for (uint32_t column = 0; column < columns;) {
-        for (uint64_t end = sm_min(column + COLUMNS_PER_CHECK, columns); column < end; column++)
-            add_column(&tile[column], own->cells[column], gower->scales[column], &distances,
-                       &shared);
-        if (all_beyond(&distances, limit))
-            return;
-    }
-    for (uint32_t lane = 0; lane < LANES && first + lane < row; lane++) {
-        double similarity = 1 - distances.of[lane] / shared.of[lane]; /* NaN if none is shared */
-        if (similarity >= gower->cutoff)
-            sm_add_edge(&own->sink, (uint32_t)(first + lane), (uint32_t)row, similarity);
-    }
+    lanes similarities; /* NaN where no column is shared */
+    if (!gower->star->job->kernel->gower(tile->of, own->cells, gower->scales, columns, limit,
+                                         similarities.of))
+        return;
+    for (uint32_t lane = 0; lane < LANES && first + lane < row; lane++)
+        if (similarities.of[lane] >= gower->cutoff)
+            sm_add_edge(&own->sink, (uint32_t)(first + lane), (uint32_t)row, similarities.of[lane]);
 }
 
 static sm_status search_block(const gower *gower, unsigned thread, sm_range block)

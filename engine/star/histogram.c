@@ -1,6 +1,7 @@
 #include "engine/star/histogram.h"
 
 #include "engine/star/join.h"
+#include "io/sizes.h"
 
 enum {
     COARSE_BINS = 991, /* up to 0.99 */
@@ -22,8 +23,10 @@ double sm_bin_threshold(size_t bin)
 size_t sm_bin_of(double similarity)
 {
     similarity += SM_THRESHOLD_SLACK;
-    if (similarity < 0.99)
-        return similarity > 0 ? (size_t)(similarity * 1000) : 0;
+    if (similarity < -1)
+        return 0;
+    if (similarity < 0.99) /* without a branch on the sign, which is often a toss-up */
+        return sm_max((uint64_t)((int64_t)(similarity * 1000) + 1000), 1000) - 1000;
     size_t low = COARSE_BINS - 1;
     for (size_t high = SM_BINS; high - low > 1;) {
         size_t middle = (low + high) / 2;
