@@ -71,7 +71,7 @@ static sm_status run_job(session *session)
     options.labels_csv = settings.labels_csv;
     expect_passes("iteration", kmeans.restarts == 1 ? kmeans.max_iterations : 0);
     SM_TRY(sm_kmeans(session->job, &rows.data, &options, &result));
-    return sm_save_import_model(session->job, &input, &rows);
+    return sm_save_import_model(session->job, &rows);
 }
 
 static json_t *facts(size_t part)

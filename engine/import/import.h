@@ -75,8 +75,7 @@ typedef struct sm_imported {
 sm_status sm_import(sm_job *job, const sm_import_options *options, sm_imported *imported);
 
 /* Writes to the job's results what an import with `model` needs, if anything. */
-sm_status sm_save_import_model(sm_job *job, const sm_import_options *options,
-                               const sm_imported *imported);
+sm_status sm_save_import_model(sm_job *job, const sm_imported *imported);
 
 /* Writes the rows to `file` as .npy, or as SciPy's .npz. */
 sm_status sm_convert(sm_job *job, const sm_data *data, const sm_file *file, bool npz);

@@ -90,8 +90,7 @@ static sm_status save(sm_job *job, void *state)
     return sm_writer_flush(&work->writer);
 }
 
-sm_status sm_save_import_model(sm_job *job, const sm_import_options *options,
-                               const sm_imported *imported)
+sm_status sm_save_import_model(sm_job *job, const sm_imported *imported)
 {
     sm_data_kind kind = imported->data.kind;
     bool plain = kind != SM_TABLE && kind != SM_TEXT && imported->weighting == SM_NO_WEIGHTING &&
@@ -99,7 +98,6 @@ sm_status sm_save_import_model(sm_job *job, const sm_import_options *options,
     if (plain || job->rank != 0 || job->settings.dry_run)
         return SM_OK;
     saving work = {.imported = imported};
-    (void)options;
     if (kind == SM_TEXT)
         SM_TRY(sm_save_text_model(job, imported));
     return sm_phase_run(job, &(sm_phase){.name = "model", lay_out_saving, save, &work});
