@@ -365,3 +365,31 @@ def test_stems_join_spanish_words(starmeans, vectors, corpora):
     terms = " ".join(line["top_terms"] for line in result.table("overview.csv")).split()
     assert "candidat" in terms
     assert "candidatos" not in terms
+
+
+@pytest.mark.parametrize("options", [["--stem", "english", "--min-df", 2], ["--ngrams", 9]])
+def test_assign_treats_documents_as_the_training_ones(starmeans, options):
+    documents = ["running dogs", "the dog runs", *random_documents(4, 3000, longest=10)]
+    options = [*options, "--stop-words", write_lines("stop.txt", ["running"])]
+    write_lines("a.txt", documents)
+    trained = starmeans("kmeans", "a.txt", "-k", 3, *options, "-o", "model").result
+    Path("stop.txt").unlink()
+    again = starmeans("assign", "a.txt", "--model", "model", "--memory", "16M", "-o", "out").result
+    assert np.array_equal(again.labels, trained.labels)
+    assert np.array_equal(again.distances, trained.distances)
+
+
+def test_assign_drops_unknown_terms_and_keeps_the_model_s_weights(starmeans):
+    documents = ["red apples", "red red cherries", "blue sky", "blue sea, running"]
+    options = ["--stem", "english", "--stop-words", write_lines("stop.txt", ["apple"])]
+    trained = starmeans("kmeans", write_lines("a.txt", documents), "-k", 2, *options, "-o", "model")
+    terms = Path("model/vocabulary.txt").read_text(encoding="utf-8").split()
+    assert terms == ["appl", "blue", "cherri", "red", "run", "sea", "sky"]
+    write_lines("b.txt", ["aardvark sky BLUE apple zebra", "nothing known", "cherry red red"])
+    new = starmeans("assign", "b.txt", "--model", "model", "-o", "out").result
+    assert new.labels.tolist() == [trained.result.labels[2], -1, trained.result.labels[1]]
+    assert np.array_equal(new.distances[[0, 2]], trained.result.distances[[2, 1]])
+
+    for damaged in [terms[:-1], [*terms, "zoo"], terms[::-1]]:
+        write_lines("model/vocabulary.txt", damaged)
+        assert "vocabulary.txt" in starmeans.fails("assign", "b.txt", "--model", "model", "-o", "x")
