@@ -63,6 +63,13 @@ static sm_status label_within_bounds(const sm_lloyd *lloyd, unsigned thread,
     return sm_ledger_save(&lloyd->bounds, thread, sm_rows_of(points));
 }
 
+/* Online's first scan only counts. Seeds are single rows, and in many dimensions the first one to
+ * be pulled towards a mean would be nearest to most rows, and take them all. */
+static bool pulls(const sm_lloyd *lloyd)
+{
+    return lloyd->online && !lloyd->blank;
+}
+
 /* Only the rows that change cluster touch the sums. */
 static sm_status assign_points(void *state, unsigned thread, const sm_points *points)
 {
@@ -73,7 +80,7 @@ static sm_status assign_points(void *state, unsigned thread, const sm_points *po
     SM_TRY(sm_ledger_lend(&lloyd->labels, thread, sm_rows_of(points), lloyd->blank, &labels));
     if (lloyd->blank)
         memset(labels, 0xff, count * sizeof *labels);
-    if (lloyd->online)
+    if (pulls(lloyd))
         sm_label_online(&own->task, &own->search, points, own->labels);
     else if (lloyd->bounded)
         SM_TRY(label_within_bounds(lloyd, thread, points, labels));
@@ -130,7 +137,7 @@ static sm_status assign_rows(sm_job *job, sm_lloyd *lloyd, int64_t *moved)
     double start = sm_seconds();
     for (unsigned thread = 0; thread < sm_threads(job); thread++)
         lloyd->workers[thread].moved = 0;
-    if (lloyd->online)
+    if (pulls(lloyd))
         SM_TRY(sm_parallel(job, start_task, lloyd));
     SM_TRY(sm_run_sweep(&lloyd->sweep, assign_points, lloyd));
     lloyd->blank = false;
@@ -245,8 +252,7 @@ static sm_status run(sm_job *job, void *state)
     sm_lloyd *lloyd = state;
     const sm_model *model = lloyd->model;
     lloyd->blank = true;
-    for (uint32_t cluster = 0; cluster < model->options.k; cluster++)
-        lloyd->priors[cluster] = model->extent.largest_weight * sm_threads(job) * job->ranks;
+    memset(lloyd->priors, 0, model->options.k * sizeof *lloyd->priors);
     sm_sums_clear(&lloyd->sums);
     SM_TRY(sm_centers_set(&lloyd->centers, model->centers, model->options.k));
     SM_TRY(sm_ledger_open(&lloyd->labels));

@@ -166,7 +166,7 @@ static void iterate(const naive_state *state)
     naive_kmeans *run = state->run;
     bool online = run->options.algorithm == SM_ONLINE;
     for (run->result.iterations = 0; !run->too_few_distinct; run->result.iterations++) {
-        size_t moved = assign_rows(state, online);
+        size_t moved = assign_rows(state, online && run->result.iterations > 0);
         bool empty = false;
         for (size_t cluster = 0; cluster < state->k; cluster++)
             empty |= members(state, cluster) == 0;
@@ -210,8 +210,6 @@ void run_naive_kmeans(naive_kmeans *run)
     for (size_t row = 0; row < run->rows; row++) {
         run->labels[row] = -1;
         state.weights[row] = run->weights ? run->weights[row] : 1;
-        for (size_t center = 0; center < state.k; center++)
-            state.priors[center] = fmax(state.priors[center], state.weights[row]);
         if (cosine && !normalize_row(run, state.points + row * run->columns))
             state.weights[row] = -1;
     }
