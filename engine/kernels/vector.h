@@ -121,21 +121,20 @@ INLINE void store_doubles(double *to, doubles values, uint32_t count)
         memcpy(to, &values, count * sizeof *to);
 }
 
+#define ZIP_2(n) (n), (n) + LANES, (n) + 1, (n) + 1 + LANES
 #if LANES == 16
-#define ZIP_ORDER(n)                                                                               \
-    n, n + 16, n + 1, n + 17, n + 2, n + 18, n + 3, n + 19, n + 4, n + 20, n + 5, n + 21, n + 6,   \
-        n + 22, n + 7, n + 23
+#define ZIP_ORDER(n) ZIP_2(n), ZIP_2((n) + 2), ZIP_2((n) + 4), ZIP_2((n) + 6)
 #elif LANES == 8
-#define ZIP_ORDER(n) n, n + 8, n + 1, n + 9, n + 2, n + 10, n + 3, n + 11
+#define ZIP_ORDER(n) ZIP_2(n), ZIP_2((n) + 2)
 #else
-#define ZIP_ORDER(n) n, n + 4, n + 1, n + 5
+#define ZIP_ORDER(n) ZIP_2(n)
 #endif
 
 /* Interleaves half of a's lanes, from lane n on, with the same of b's. */
 #ifdef __clang__
-#define ZIP(a, b, n) __builtin_shufflevector(a, b, ZIP_ORDER((n)))
+#define ZIP(a, b, n) __builtin_shufflevector(a, b, ZIP_ORDER(n))
 #else
-#define ZIP(a, b, n) __builtin_shuffle(a, b, (ints){ZIP_ORDER((n))})
+#define ZIP(a, b, n) __builtin_shuffle(a, b, (ints){ZIP_ORDER(n)})
 #endif
 
 INLINE void transpose(ints lines[LANES])

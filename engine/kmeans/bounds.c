@@ -104,7 +104,7 @@ static unsigned rung_for(const sm_ladder *ladder, sm_row_bounds bounds, bool own
         rung += step * (ladder->drift_left[rung + step - 1] >= allowed);
     /* Among centers that all stood still, the nearest is still the nearest. */
     rung = (unsigned)sm_clamp(rung, 1, own_moved ? TOP_RUNG : MOVED_RUNG);
-    return is_safe(ladder, bounds) | (ladder->tried[rung] == 0) ? 0 : rung;
+    return rung * !is_safe(ladder, bounds) * (ladder->tried[rung] != 0);
 }
 
 /* Loosens all bounds by the drifts. A doubtful row's lower one waits until its rung is known. */

@@ -71,7 +71,7 @@ static void sort_sample(const sm_centers *centers, uint32_t *sample, double *squ
  * centers, outliers aside. Only speed depends on the choice. */
 static void fit_frame(sm_centers *centers)
 {
-    uint32_t sample[FRAME_SAMPLE];
+    uint32_t sample[FRAME_SAMPLE] = {0};
     double squares[FRAME_SAMPLE] = {0};
     size_t count = sm_min(centers->count, FRAME_SAMPLE);
     for (size_t index = 0; index < count; index++)

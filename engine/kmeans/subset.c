@@ -33,7 +33,7 @@ static void append(sm_subset *subset, sm_row row)
 {
     sm_write(&subset->writers[VALUES], row.values,
              row.length * sm_dtype_bytes(subset->whole->rows.dtype));
-    if (stream_count(subset) == 1)
+    if (!row.indices)
         return;
     sm_write(&subset->writers[INDICES], row.indices, row.length * sizeof *row.indices);
     uint64_t end = sm_writer_length(&subset->writers[INDICES]) / sizeof *row.indices;

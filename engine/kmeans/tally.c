@@ -133,15 +133,18 @@ static sm_status collect_arrays(sm_job *job, sm_tally *tally)
     return SM_OK;
 }
 
-/* The clusters keep each rank's own least squares while the ranks find the least of all. */
+/* Only the ranks that hold a cluster's least square may name its representative. */
 static void agree_on_clusters(sm_job *job, const sm_tallier *all, sm_cluster *clusters, uint32_t k)
 {
-    for (uint32_t cluster = 0; cluster < k; cluster++)
-        memcpy(&clusters[cluster].size, &all->least_squares[cluster], sizeof(double));
-    sm_reduce_magnitudes(job, all->least_squares, k, SM_MIN);
-    for (uint32_t cluster = 0; cluster < k; cluster++)
-        if (memcmp(&clusters[cluster].size, &all->least_squares[cluster], sizeof(double)) != 0)
-            all->nearest_rows[cluster] = INT64_MAX;
+    double least[256];
+    for (size_t first = 0; first < k; first += 256) {
+        size_t count = sm_min(k - first, 256);
+        memcpy(least, all->least_squares + first, count * sizeof *least);
+        sm_reduce_magnitudes(job, least, count, SM_MIN);
+        for (size_t index = 0; index < count; index++)
+            if (all->least_squares[first + index] != least[index])
+                all->nearest_rows[first + index] = INT64_MAX;
+    }
     sm_reduce(job, all->nearest_rows, k, SM_MIN);
     sm_reduce(job, all->sizes, k, SM_SUM);
     for (uint32_t cluster = 0; cluster < k; cluster++)

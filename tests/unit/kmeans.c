@@ -98,8 +98,8 @@ static void start_at_rows(problem *made, uint64_t *state)
 {
     size_t k = made->options.k;
     made->start = calloc(k * made->columns, sizeof(double));
-    for (double *center = made->start; center < made->start + k * made->columns;
-         center += made->columns) {
+    for (size_t index = 0; index < k; index++) {
+        double *center = made->start + index * made->columns;
         memcpy(center, made->values + random_below(state, made->rows) * made->columns,
                made->columns * sizeof(double));
         center[0] += center[0] == 0 && made->options.metric == SM_COSINE;

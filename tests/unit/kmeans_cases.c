@@ -132,7 +132,7 @@ START_TEST(an_empty_cluster_is_refilled)
     options.start = dense_data(&second_input, (double[]){4, 0, 1}, SM_FLOAT64, 3, 1);
     cluster(&run, (double[]){1, 2, 3}, SM_FLOAT64, 3, 1, options);
     assert_ok(&run.rig, run.status);
-    ck_assert_mem_eq(run.labels, ((int32_t[]){2, 1, 0}), 3 * sizeof(int32_t));
+    ck_assert(run.labels[0] == 2 && run.labels[1] == 1 && run.labels[2] == 0);
     ck_assert(run.result.inertia == 0 && run.result.converged);
     close_run(&run);
 }
