@@ -99,8 +99,8 @@ void sm_join_describe(sm_job *job, const sm_data *data, sm_metric metric)
     sm_phase inner[SPARSE_PHASES];
     sm_phase phase = sparse_phase(&join, inner);
     sm_phase_describe(job, &phase, inner, SPARSE_PHASES);
-    job->usage.scratch_bytes += data->rows.count * sizeof(sm_record) +
-                                data->rows.entries * (sizeof(sm_mark) + sizeof(sm_term));
+    uint64_t bytes = 4 * sm_all_records(&data->rows);
+    job->usage.scratch_bytes += bytes > job->capacity ? (1 + SM_MOST_COPIES) * bytes : bytes;
 }
 
 sm_status sm_join(sm_job *job, const sm_data *data, sm_metric metric, double threshold,

@@ -37,6 +37,7 @@ sm_status sm_dense_join(const sm_join_task *task);
 enum {
     SM_LEVELS = 256,
     SM_UNIT_WEIGHT = 65534, /* a term's weight is above its unit row's |value| times this */
+    SM_MOST_COPIES = 2,     /* on scratch at a time, as a multiple of the records */
     SM_EVERY_WORKER = -1
 };
 
@@ -73,6 +74,12 @@ static inline uint64_t sm_longest_record(const sm_rows *rows)
     return sm_record_words(sm_min(rows->longest_row, UINT16_MAX), rows->longest_row);
 }
 
+/* The most words that all records can have. */
+static inline uint64_t sm_all_records(const sm_rows *rows)
+{
+    return rows->count * sm_record_words(0, 0) + 2 * rows->entries;
+}
+
 /* The state of the three phases, which run inside the one that holds the groups. */
 typedef struct sm_sparse_join {
     sm_join_task task;
@@ -81,7 +88,8 @@ typedef struct sm_sparse_join {
     bool one_group;
     const sm_file *records; /* in no set order */
     _Atomic uint64_t record_words;
-    sm_edges candidates; /* b is the row of the higher level, and tends to be the shorter */
+    _Atomic uint64_t copy_words; /* that follow the records */
+    sm_edges candidates;         /* b is the row of the higher level, and tends to be the shorter */
     sm_claims claims;
     struct sm_recorder *recorders;
     struct sm_sweeper *sweepers;

@@ -3,7 +3,9 @@
 enum {
     FEWEST_KEYS = 1024,
     FEWEST_WEIGHTS = 8192,
-    MOST_WEIGHTS = 1 << 20, /* few enough for slots of 16 bits */
+    MOST_KEYS = 1 << 16,
+    MOST_WEIGHTS = MOST_KEYS * SM_SWEEP_STEP,
+    LONG_ROW = 512,
     RECORDS_AHEAD = 24,
     SWEPT_PROBES = 256 /* at a time */
 };
@@ -14,7 +16,7 @@ void sm_take_sparse_filter(sm_plan *plan, unsigned thread, sm_sparse_filter *fil
     const sm_rows *rows = &join->task.data->rows;
     size_t room = plan->room / plan->threads;
     uint64_t useful = ((uint64_t)rows->longest_row * SM_SWEEP_ROWS + 1) * SM_SWEEP_ROWS;
-    size_t keys = 1U << sm_floor_bits(sm_clamp(room / 16, FEWEST_KEYS, UINT16_MAX + 1));
+    size_t keys = 1U << sm_floor_bits(sm_clamp(room / 16, FEWEST_KEYS, MOST_KEYS));
     size_t weights = sm_clamp(room / 8, FEWEST_WEIGHTS, sm_min(useful, MOST_WEIGHTS));
     *filter = (sm_sparse_filter){
         .join = join,
@@ -23,6 +25,9 @@ void sm_take_sparse_filter(sm_plan *plan, unsigned thread, sm_sparse_filter *fil
         .tile.weights = sm_take(plan, "tiles", weights, sizeof *filter->tile.weights),
         .tile.key_mask = (uint32_t)keys - 1,
         .weight_count = weights,
+        /* Weights are rounded up, so those of neighbors have products that add up to more. */
+        .limit =
+            (int32_t)floor(join->task.least_cosine * SM_UNIT_WEIGHT * SM_UNIT_WEIGHT * 0x1p-16),
         .hits = sm_take(plan, "tiles", SWEPT_PROBES, sizeof *filter->hits),
     };
     sm_take_edge_sink(plan, thread, &filter->sink, &join->candidates);
@@ -100,8 +105,7 @@ static void sweep(sm_sparse_filter *filter, sm_list held, sm_list probes, sm_ran
                   bool same_list)
 {
     const sm_join_task *task = &filter->join->task;
-    /* The weights are rounded up, so the sum of their products over 2^16 is above this. */
-    int32_t limit = (int32_t)floor(task->least_cosine * SM_UNIT_WEIGHT * SM_UNIT_WEIGHT * 0x1p-16);
+    int32_t limit = filter->limit * (int32_t)filter->gain;
     for (size_t first = range.first; first < range.end; first += SWEPT_PROBES) {
         size_t count = sm_min(range.end - first, SWEPT_PROBES);
         task->job->kernel->sweep(&filter->tile, (const sm_term *)filter->words,
@@ -123,7 +127,8 @@ static const sm_term *terms_of(const sm_sparse_filter *filter, sm_span span)
     return (const sm_term *)filter->words + span.first;
 }
 
-/* Gives each new key the next slot, and returns the last. Slot 0 is for the keys of no row. */
+/* Gives each new key the next slot, and returns the last. Slot 0 is for the keys of no row,
+ * so it is free for the last key if the tile has them all. */
 static size_t add_keys(const sm_sparse_filter *filter, sm_span span, size_t last)
 {
     const sm_term *terms = terms_of(filter, span);
@@ -146,15 +151,15 @@ static size_t plan_tile(sm_sparse_filter *filter, sm_list *list)
     do
         last = add_keys(filter, list->spans[count++], last);
     while (count < sm_min(list->count, SM_SWEEP_ROWS) &&
-           (last + 1 + list->spans[count].count) * sm_round_up(count + 1, SM_SWEEP_STEP) <=
+           sm_min(last + 1 + list->spans[count].count, MOST_KEYS) *
+                   sm_round_up(count + 1, SM_SWEEP_STEP) <=
                filter->weight_count);
     list->count = count;
     filter->tile.width = (uint32_t)sm_round_up(count, SM_SWEEP_STEP);
-    size_t slots = filter->weight_count / filter->tile.width;
-    if (last < slots)
-        return last + 1;
+    size_t wanted = sm_min(last + 1, MOST_KEYS);
+    size_t slots = sm_min(wanted, filter->weight_count / filter->tile.width);
     const sm_term *terms = terms_of(filter, list->spans[0]);
-    for (size_t term = 0; term < list->spans[0].count; term++)
+    for (size_t term = 0; slots < wanted && term < list->spans[0].count; term++)
         filter->tile.slots[terms[term].key & filter->tile.key_mask] =
             (uint16_t)(1 + term % (slots - 1));
     return slots;
@@ -169,11 +174,25 @@ static void empty_tile(const sm_sparse_filter *filter, sm_list held)
     }
 }
 
+/* A sweep allows for a loss of 1 in each product, which for long rows would let every pair pass.
+ * But their weights are small, so they and the limit can be scaled up. */
+static uint32_t choose_gain(const sm_sparse_filter *filter, sm_list held)
+{
+    if (held.spans[0].count < LONG_ROW)
+        return 1;
+    uint64_t largest = filter->limit > 0 ? (uint64_t)filter->limit : 1;
+    for (size_t lane = 0; lane < held.count; lane++)
+        for (size_t term = 0; term < held.spans[lane].count; term++)
+            largest = sm_max(largest, terms_of(filter, held.spans[lane])[term].weight);
+    return (uint32_t)(UINT16_MAX / largest);
+}
+
 /* Gives the members that the tile now holds. Where terms of a row share a slot, it keeps the larger
  * weight, which can only raise a score. */
 static sm_list fill_tile(sm_sparse_filter *filter, sm_list list)
 {
     size_t slots = plan_tile(filter, &list);
+    uint32_t gain = filter->gain = choose_gain(filter, list);
     sm_sparse_tile tile = filter->tile;
     memset(tile.weights, 0, slots * tile.width * sizeof *tile.weights);
     for (size_t lane = 0; lane < list.count; lane++) {
@@ -181,7 +200,7 @@ static sm_list fill_tile(sm_sparse_filter *filter, sm_list list)
         for (const sm_term *term = terms; term < terms + list.spans[lane].count; term++) {
             size_t slot = tile.slots[term->key & tile.key_mask];
             uint16_t *weight = &tile.weights[slot * tile.width + lane];
-            *weight = (uint16_t)sm_max(*weight, term->weight);
+            *weight = (uint16_t)sm_max(*weight, term->weight * gain);
         }
     }
     return list;

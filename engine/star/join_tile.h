@@ -24,6 +24,8 @@ typedef struct sm_sparse_filter {
     const uint32_t *words; /* the loaded records; the caller's */
     sm_sparse_tile tile;
     size_t weight_count; /* that the tile has room for */
+    uint32_t gain;       /* by which its weights are multiplied */
+    int32_t limit;       /* of a score, before the gain */
     sm_hits *hits;
     sm_edge_sink sink;
 } sm_sparse_filter;

@@ -11,6 +11,7 @@ enum {
     FEWEST_PAIRS = 256,
     MOST_PAIRS = 1 << 24,
     MOST_BLOCK_BYTES = 1 << 30,
+    SKIPPED_BYTES = 32 << 10, /* it is quicker to read fewer than to start another scan */
     PREFETCH_DISTANCE = 2
 };
 
@@ -232,22 +233,38 @@ static const pair *verify_row(verifier *own, sm_row row, const pair *next, const
     return next;
 }
 
+/* The end of the pairs whose rows a are near enough to each other to be read in one scan. */
+static const pair *stretch_end(const verifier *own, const pair *next, const pair *end)
+{
+    uint64_t gap = SKIPPED_BYTES / sm_row_bytes(own->scan.rows) + 1;
+    do
+        next++;
+    while (next < end && next->a - next[-1].a <= gap);
+    return next;
+}
+
+static sm_status verify_stretch(verifier *own, const pair *next, const pair *end)
+{
+    sm_scan_start(&own->scan, (sm_range){next->a, end[-1].a + 1ULL});
+    while (next < end) {
+        sm_batch batch;
+        SM_TRY(sm_scan_next(&own->scan, &batch));
+        const pair *first = next;
+        while (next < end && next->a < batch.first + batch.count)
+            next = verify_row(own, sm_batch_row(own->scan.rows, &batch, next->a - batch.first),
+                              next, end);
+        SM_TRY(sm_progress(own->join->task.job, own->thread, (uint64_t)(next - first)));
+    }
+    return SM_OK;
+}
+
 static sm_status verify_pairs(verifier *own, size_t count)
 {
     sm_radix_sort((sm_sorter_shape){sizeof(pair), 1}, own->pairs, own->pairs + count,
                   (uint32_t)count);
-    const pair *end = own->pairs + count;
-    for (const pair *next = own->pairs; next < end;) {
-        sm_batch batch;
-        sm_scan_start(&own->scan, (sm_range){next->a, end[-1].a + 1ULL});
-        do {
-            SM_TRY(sm_scan_next(&own->scan, &batch));
-            const pair *first = next;
-            while (next < end && next->a < batch.first + batch.count)
-                next = verify_row(own, sm_batch_row(own->scan.rows, &batch, next->a - batch.first),
-                                  next, end);
-            SM_TRY(sm_progress(own->join->task.job, own->thread, (uint64_t)(next - first)));
-        } while (next < end && next->a < batch.first + 2 * batch.count);
+    for (const pair *next = own->pairs, *end = NULL; next < own->pairs + count; next = end) {
+        end = stretch_end(own, next, own->pairs + count);
+        SM_TRY(verify_stretch(own, next, end));
     }
     return SM_OK;
 }
