@@ -86,6 +86,7 @@ typedef struct sm_sparse_join {
     sm_column_group *groups;
     uint32_t group_count;
     bool one_group;
+    uint32_t first_folded;  /* with one group: see sm_mark_one_group */
     const sm_file *records; /* in no set order */
     _Atomic uint64_t record_words;
     _Atomic uint64_t copy_words; /* that follow the records */

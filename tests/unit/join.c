@@ -275,6 +275,56 @@ START_TEST(a_crowded_group_is_joined_in_pieces)
 }
 END_TEST
 
+/* Their terms outnumber the slots of a small tile, and their weights are small enough for a gain.
+ */
+START_TEST(very_long_rows_give_the_naive_pairs)
+{
+    uint64_t seed = 250 + (uint64_t)_i;
+    check_sparse(documents(&seed, 50, 50000, 1500), _i % 3 ? SM_COSINE : SM_JACCARD, 0.3, &seed);
+}
+END_TEST
+
+/* Too many rows for the naive join. Each has a twin that differs in one of ten columns, and shares
+ * at most one with any other row. */
+START_TEST(many_rounds_and_blocks_find_each_twin)
+{
+    enum {
+        TWINS = 6000,
+        ROWS = 2 * TWINS,
+        LENGTH = 10,
+        PRIME = 1009
+    };
+    static uint64_t starts[ROWS + 1];
+    static uint32_t indices[ROWS * LENGTH];
+    static float values[ROWS * LENGTH];
+    static sm_edge twins[TWINS];
+    for (uint32_t row = 0; row < ROWS; row++) {
+        uint32_t line = row % TWINS; /* two lines modulo a prime cross at most once */
+        for (uint32_t entry = 0; entry < LENGTH; entry++) {
+            uint32_t height = (line % PRIME + line / PRIME * entry) % PRIME;
+            indices[row * LENGTH + entry] =
+                entry + 1 < LENGTH ? entry * PRIME + height : LENGTH * PRIME + row;
+            values[row * LENGTH + entry] = 1;
+        }
+        starts[row + 1] = starts[row] + LENGTH;
+        twins[line] = (sm_edge){line, line + TWINS, 0.9};
+    }
+    sm_file files[] = {sm_memory_file("starts", starts, sizeof starts),
+                       sm_memory_file("indices", indices, sizeof indices),
+                       sm_memory_file("values", values, sizeof values)};
+    sm_data data = {.rows = {.count = ROWS,
+                             .columns = LENGTH * PRIME + ROWS,
+                             .starts.file = &files[0],
+                             .indices.file = &files[1],
+                             .values.file = &files[2],
+                             .entries = ROWS * LENGTH,
+                             .longest_row = LENGTH}};
+    uint64_t seed = 270 + (uint64_t)_i;
+    assert_always_finds((trial){.data = &data, .metric = SM_COSINE, .threshold = 0.5 + 0.2 * _i},
+                        (graph){twins, TWINS}, &seed);
+}
+END_TEST
+
 START_TEST(tiny_shapes_and_thresholds_work)
 {
     uint64_t seed = 300 + (uint64_t)_i;
@@ -306,12 +356,22 @@ static void check_dense(matrix rows, sm_dtype dtype, sm_metric metric, double th
                         uint64_t *seed)
 {
     graph expected = naive_join(rows, metric, threshold);
-    void *stored = stored_as(rows, dtype);
+    char *stored = stored_as(rows, dtype);
     dense_input input;
     trial join = {.data = dense_data(&input, stored, dtype, rows.rows, rows.columns),
                   .metric = metric,
                   .threshold = threshold};
     assert_always_finds(join, expected, seed);
+    rig rig;
+    rig_open(&rig, SMALL_WORKSPACE, (sm_settings){.kernel = some_kernel(*seed)});
+    size_t bytes = sm_row_bytes(&join.data->rows);
+    for (size_t index = 0; index < expected.count; index += 97) {
+        sm_edge edge = expected.edges[index];
+        sm_row a = {stored + edge.a * bytes, NULL, rows.columns};
+        sm_row b = {stored + edge.b * bytes, NULL, rows.columns};
+        ck_assert(sm_similarity(rig.job, &join.data->rows, metric, a, b) == edge.similarity);
+    }
+    rig_close(&rig);
     free(stored);
     free(expected.edges);
     free(rows.values);
@@ -325,6 +385,13 @@ START_TEST(dense_rows_of_every_type_give_the_naive_pairs)
     uint32_t columns = 1 + (uint32_t)random_below(&seed, _i % 2 ? 20 : 150);
     matrix rows = clusters(&seed, random_below(&seed, 250), columns, is_signed ? -48 : 0);
     check_dense(rows, dtype, _i % 5 ? SM_COSINE : SM_JACCARD, some_threshold(&seed), &seed);
+}
+END_TEST
+
+START_TEST(rows_too_wide_for_bytes_give_the_naive_pairs)
+{
+    uint64_t seed = 450;
+    check_dense(clusters(&seed, 14, SM_MOST_BYTE_COLUMNS + 1, -48), SM_INT8, SM_COSINE, 0.6, &seed);
 }
 END_TEST
 
@@ -495,8 +562,11 @@ SUITE(join)
     tcase_add_loop_test(tests, short_sparse_rows_give_the_naive_pairs, 0, 18);
     tcase_add_loop_test(tests, long_sparse_rows_give_the_naive_pairs, 0, 18);
     tcase_add_loop_test(tests, a_crowded_group_is_joined_in_pieces, 0, 3);
+    tcase_add_loop_test(tests, very_long_rows_give_the_naive_pairs, 0, 3);
+    tcase_add_loop_test(tests, many_rounds_and_blocks_find_each_twin, 0, 3);
     tcase_add_loop_test(tests, tiny_shapes_and_thresholds_work, 0, 20);
     tcase_add_loop_test(tests, dense_rows_of_every_type_give_the_naive_pairs, 0, 33);
+    tcase_add_test(tests, rows_too_wide_for_bytes_give_the_naive_pairs);
     tcase_add_loop_test(tests, rows_that_all_point_one_way_are_told_apart, 0, 3);
     tcase_add_loop_test(tests, a_pair_just_at_the_threshold_is_found, 0, 12);
     tcase_add_test(tests, the_scale_of_a_row_changes_nothing);
