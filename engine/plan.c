@@ -115,7 +115,7 @@ size_t sm_phase_floor(sm_job *job, const sm_phase *phase)
     return measure(job, phase, 1, 0);
 }
 
-static size_t free_bytes(const sm_job *job)
+size_t sm_free_bytes(const sm_job *job)
 {
     return job->capacity - sm_min(job->used, job->capacity);
 }
@@ -123,7 +123,7 @@ static size_t free_bytes(const sm_job *job)
 /* The most threads that fit, and then the most room. */
 static sm_plan fit(sm_job *job, const sm_phase *phase)
 {
-    size_t available = free_bytes(job);
+    size_t available = sm_free_bytes(job);
     unsigned threads = (unsigned)sm_clamp(phase->threads, 1, job->settings.threads);
     while (threads > 1 && measure(job, phase, threads, 0) > available)
         threads--;
@@ -149,7 +149,7 @@ sm_status sm_require(sm_job *job, size_t bytes)
 {
     size_t floor = job->floor_used + bytes;
     job->usage.floor_bytes = sm_max(job->usage.floor_bytes, floor);
-    if (bytes <= free_bytes(job))
+    if (bytes <= sm_free_bytes(job))
         return SM_OK;
     /* An outer phase that left too little for its inner ones is the only way past the floor. */
     return sm_refuse(job->error, floor > job->capacity ? floor : job->used + bytes);

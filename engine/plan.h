@@ -61,6 +61,8 @@ size_t sm_stream_bytes(const sm_plan *plan);
 /* The least memory that a phase can run in, its inner floor included. */
 size_t sm_phase_floor(sm_job *job, const sm_phase *phase);
 
+size_t sm_free_bytes(const sm_job *job);
+
 /* Refuses the job unless `bytes` more are free. Call it with the largest floor of all the phases
  * to come, before the first, so that the workspace which it names will do for all. */
 sm_status sm_require(sm_job *job, size_t bytes);

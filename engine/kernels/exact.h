@@ -62,6 +62,19 @@ ENTRY void to_doubles(const void *restrict values, sm_dtype dtype, size_t count,
         }
 }
 
+ENTRY void to_bytes(const void *values, bool wide, size_t count, unsigned char *bytes)
+{
+    size_t index = 0;
+    for (; index + LANES <= count; index += LANES) {
+        floats whole = wide ? narrow(load_doubles(values, true, index, WIDE_LANES),
+                                     load_doubles(values, true, index + WIDE_LANES, WIDE_LANES))
+                            : (floats)load((const float *)values + index);
+        store_bytes(bytes + index, __builtin_convertvector(whole, ints));
+    }
+    for (; index < count; index++)
+        bytes[index] = (unsigned char)(int)load_doubles(values, wide, index, 1)[0];
+}
+
 enum {
     PARTIAL_SUMS = 16,
     PARTIAL_VECTORS = PARTIAL_SUMS / WIDE_LANES

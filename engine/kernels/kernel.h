@@ -195,6 +195,8 @@ typedef struct sm_kernel {
     /* Conversions. The one to floats is for the types that they hold exactly. */
     void (*to_doubles)(const void *values, sm_dtype dtype, size_t count, double *doubles);
     void (*to_floats)(const void *values, sm_dtype dtype, size_t count, float *floats);
+    /* Whole numbers from -128 to 255, as their low bytes. */
+    void (*to_bytes)(const void *values, bool wide, size_t count, unsigned char *bytes);
 
     /* Sums in double, in one order: column j goes to partial sum j mod 16, and then the upper half
      * of the partial sums is added to the lower until one is left. */
@@ -214,9 +216,9 @@ typedef struct sm_kernel {
                   double limit, double *similarities);
 
     /* Exact sums. For each column of `count` rows, `survey` raises `largest` to any magnitude (to
-     * infinity for a NaN) and lowers `finest` to any lowest set bit, or at worst half of it. Both
-     * have whole groups of columns. */
-    void (*survey)(const void *rows, size_t stride, size_t count, bool wide, uint32_t columns,
+     * infinity for a NaN) and lowers `finest` to any lowest set bit. Both have whole groups of
+     * columns. It returns whether any value has its sign bit set. */
+    bool (*survey)(const void *rows, size_t stride, size_t count, bool wide, uint32_t columns,
                    double *largest, double *finest);
     /* Adds weight * row. Less than a last limb's unit is rounded away, alike in any order. */
     void (*add_row)(const sm_grid *grid, const void *row, bool wide, double weight, sm_limb *sums);

@@ -9,47 +9,56 @@ INLINE longs larger_bits(longs a, longs b)
 INLINE void survey_lanes(doubles values, longs *largest, longs *finest_negated)
 {
     longs bits = (longs)values & INT64_MAX;
-    /* Clearing the lowest set bit takes away its worth; from a power of two, at least half. */
-    longs lowest = (longs)((doubles)bits - (doubles)(bits & (bits - 1)));
+    /* Clearing the lowest set bit takes away its worth, unless that bit is the implicit one. */
+    longs cleared = bits & (bits - 1) & ((bits64)bits << 12 != 0);
+    longs lowest = (longs)((doubles)bits - (doubles)cleared);
     *largest = larger_bits(*largest, bits);
     /* Wraps a zero round to the far end, where it is never the finest. */
     *finest_negated = larger_bits(*finest_negated, -lowest & INT64_MAX);
 }
 
-INLINE void survey_columns(const char *rows, size_t stride, size_t count, bool wide, uint32_t first,
-                           uint32_t columns, double *largest, double *finest)
+/* This and the next return the union of the values' bits. */
+INLINE longs survey_columns(const char *rows, size_t stride, size_t count, bool wide,
+                            uint32_t first, uint32_t columns, double *largest, double *finest)
 {
     longs high = (longs)load(largest + first);
     longs low = -(longs)load(finest + first) & INT64_MAX;
-    for (size_t row = 0; row < count; row++)
-        survey_lanes(load_doubles(rows + row * stride, wide, first, columns), &high, &low);
+    longs seen = {0};
+    for (size_t row = 0; row < count; row++) {
+        doubles values = load_doubles(rows + row * stride, wide, first, columns);
+        survey_lanes(values, &high, &low);
+        seen |= (longs)values;
+    }
     longs infinity = (longs)((doubles){0} + INFINITY);
     store(largest + first, (ints)-larger_bits(-high, -infinity));
     store(finest + first, (ints)(-low & INT64_MAX));
+    return seen;
 }
 
-INLINE void survey_rows(const char *rows, size_t stride, size_t count, bool wide, uint32_t columns,
-                        double *largest, double *finest)
+INLINE longs survey_rows(const char *rows, size_t stride, size_t count, bool wide, uint32_t columns,
+                         double *largest, double *finest)
 {
+    longs seen = {0};
     uint32_t first = 0;
     for (; first + WIDE_LANES <= columns; first += WIDE_LANES)
-        survey_columns(rows, stride, count, wide, first, WIDE_LANES, largest, finest);
+        seen |= survey_columns(rows, stride, count, wide, first, WIDE_LANES, largest, finest);
     if (first < columns)
-        survey_columns(rows, stride, count, wide, first, columns - first, largest, finest);
+        seen |= survey_columns(rows, stride, count, wide, first, columns - first, largest, finest);
+    return seen;
 }
 
-ENTRY void survey(const void *rows, size_t stride, size_t count, bool wide, uint32_t columns,
+ENTRY bool survey(const void *rows, size_t stride, size_t count, bool wide, uint32_t columns,
                   double *largest, double *finest)
 {
-    const size_t block = 8; /* rows that share a visit to the two arrays */
+    const size_t block = 16; /* rows that share a visit to the two arrays */
+    longs seen = {0};
     for (size_t first = 0; first < count; first += block) {
         const char *from = (const char *)rows + first * stride;
         size_t in_block = count - first < block ? count - first : block;
-        if (wide)
-            survey_rows(from, stride, in_block, true, columns, largest, finest);
-        else
-            survey_rows(from, stride, in_block, false, columns, largest, finest);
+        seen |= wide ? survey_rows(from, stride, in_block, true, columns, largest, finest)
+                     : survey_rows(from, stride, in_block, false, columns, largest, finest);
     }
+    return folded((doubles)(seen >> 63 & (longs)((doubles){0} + 1))) > 0;
 }
 
 /* a * b - product, exactly (Dekker): halves of 26 bits multiply without rounding. */

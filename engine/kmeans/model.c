@@ -43,7 +43,7 @@ void sm_take_model(sm_plan *plan, sm_model *model, bool with_moments)
     }
 }
 
-static size_t largest_floor(sm_model *model, const sm_phase *phases, size_t count)
+size_t sm_largest_floor(sm_model *model, const sm_phase *phases, size_t count)
 {
     sm_job *job = model->source.job;
     size_t floor = sm_tables_floor(job, model->source.data, &model->outcome);
@@ -55,7 +55,7 @@ static size_t largest_floor(sm_model *model, const sm_phase *phases, size_t coun
 sm_status sm_run_model(sm_model *model, sm_phase *phase, const sm_phase *inner, size_t count)
 {
     sm_job *job = model->source.job;
-    phase->inner_floor = largest_floor(model, inner, count);
+    phase->inner_floor = sm_largest_floor(model, inner, count);
     if (!job->settings.dry_run)
         return sm_phase_run(job, phase);
     SM_TRY(sm_require(job, sm_phase_floor(job, phase)));

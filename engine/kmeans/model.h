@@ -29,6 +29,9 @@ void sm_model_init(sm_model *model, sm_job *job, const sm_data *data,
                    const sm_kmeans_options *options);
 void sm_take_model(sm_plan *plan, sm_model *model, bool with_moments);
 
+/* Of the phases and of writing the tables. */
+size_t sm_largest_floor(sm_model *model, const sm_phase *phases, size_t count);
+
 /* Runs the phase that holds the model, if it and each of the inner phases that it will run fit. In
  * a dry run it describes them all. */
 sm_status sm_run_model(sm_model *model, sm_phase *phase, const sm_phase *inner, size_t count);

@@ -26,7 +26,7 @@ static bool may_be_absent(const sm_source *source)
     return source->cosine || source->data->rows.missing_cells;
 }
 
-static bool is_transformed(const sm_source *source)
+bool sm_is_transformed(const sm_source *source)
 {
     return may_be_absent(source) || source->standardized;
 }
@@ -35,13 +35,18 @@ bool sm_wide(const sm_source *source)
 {
     sm_dtype dtype = source->data->rows.dtype;
     bool fits_float = dtype == SM_FLOAT32 || sm_dtype_bytes(dtype) <= 2;
-    return !fits_float || sm_sparse(source) || is_transformed(source);
+    return !fits_float || sm_sparse(source) || sm_is_transformed(source);
+}
+
+static const sm_rows *scanned(const sm_source *source)
+{
+    return source->compact ? source->compact : &source->data->rows;
 }
 
 static bool is_converted(const sm_source *source)
 {
-    return is_transformed(source) ||
-           source->data->rows.dtype != (sm_wide(source) ? SM_FLOAT64 : SM_FLOAT32);
+    return sm_is_transformed(source) ||
+           scanned(source)->dtype != (sm_wide(source) ? SM_FLOAT64 : SM_FLOAT32);
 }
 
 static size_t value_bytes(const sm_source *source)
@@ -64,7 +69,7 @@ unsigned sm_useful_threads(const sm_source *source, uint64_t work_per_value)
 static void take_feed(sm_plan *plan, unsigned thread, sm_feed *feed, const sm_source *source,
                       size_t rows)
 {
-    const sm_rows *stored = &source->data->rows;
+    const sm_rows *stored = scanned(source);
     *feed = (sm_feed){0};
     sm_take_scan(plan, thread, &feed->scan, stored, rows * sm_row_bytes(stored));
     uint64_t values = sm_sparse(source) ? feed->scan.indices.capacity / sizeof(uint32_t)
@@ -83,7 +88,7 @@ static void take_feed(sm_plan *plan, unsigned thread, sm_feed *feed, const sm_so
 size_t sm_take_sweep(sm_plan *plan, sm_sweep *sweep, const sm_source *source, size_t wanted_rows)
 {
     const sm_job *job = plan->job;
-    const sm_rows *stored = &source->data->rows;
+    const sm_rows *stored = scanned(source);
     size_t row_bytes = sm_row_bytes(stored);
     size_t ideal_bytes = job->io.backend->map ? MAPPED_BATCH_BYTES : CACHED_BATCH_BYTES;
     ideal_bytes = sm_max(ideal_bytes, job->settings.request_bytes);
@@ -148,7 +153,7 @@ static sm_status transform(const sm_source *source, const sm_feed *feed, const s
 static void convert(const sm_source *source, const sm_feed *feed, sm_points *points)
 {
     const sm_kernel *kernel = source->job->kernel;
-    const sm_rows *rows = &source->data->rows;
+    const sm_rows *rows = scanned(source);
     const sm_batch *stored = &points->stored;
     points->batch.values = feed->converted;
     points->batch.stride = value_bytes(source) * (stored->starts ? 1 : rows->columns);
@@ -211,7 +216,7 @@ static sm_status next_points(const sm_source *source, sm_feed *feed, sm_points *
         SM_TRY(read_weights(source, feed, &points->stored));
     if (is_converted(source))
         convert(source, feed, points);
-    return is_transformed(source) ? transform(source, feed, points) : SM_OK;
+    return sm_is_transformed(source) ? transform(source, feed, points) : SM_OK;
 }
 
 typedef struct segment_sweep {
@@ -283,6 +288,8 @@ sm_status sm_share_point(const sm_sweep *sweep, uint64_t row, double *vector)
         SM_TRY(sm_read_point(sweep, row, &points));
         sm_densify(job->kernel, sm_point(&points, 0), points.wide ? SM_FLOAT64 : SM_FLOAT32,
                    points.columns, vector);
+        for (uint32_t column = 0; column < points.columns; column++)
+            vector[column] += 0.0; /* a compact copy has no -0 */
     }
     sm_broadcast(job, vector, bytes, owner);
     return SM_OK;

@@ -19,6 +19,7 @@ typedef struct sm_source {
     const double *shifts; /* once these are known, a point is (row - shifts) * factors */
     const double *factors;
     sm_partition partition;
+    const sm_rows *compact; /* optional: the same values in fewer bytes, to scan instead */
 } sm_source;
 
 static inline uint32_t sm_columns(const sm_source *source)
@@ -30,6 +31,8 @@ static inline bool sm_sparse(const sm_source *source)
 {
     return sm_is_sparse(&source->data->rows);
 }
+
+bool sm_is_transformed(const sm_source *source);
 
 /* Whether points are double, not float. */
 bool sm_wide(const sm_source *source);

@@ -8,6 +8,7 @@ typedef struct sm_surveyor {
     double *largest;
     double *finest;
     int64_t usable_rows;
+    bool negative;
 } sm_surveyor;
 
 /* A sparse entry is surveyed as a row that begins at its column, so a group more must follow. */
@@ -30,8 +31,7 @@ static void lay_out(sm_plan *plan, void *state)
         };
 }
 
-static sm_status survey_values(const sm_source *source, const sm_surveyor *own,
-                               const sm_points *points)
+static sm_status survey_values(const sm_source *source, sm_surveyor *own, const sm_points *points)
 {
     const sm_kernel *kernel = source->job->kernel;
     const sm_batch *batch = &points->batch;
@@ -42,8 +42,8 @@ static sm_status survey_values(const sm_source *source, const sm_surveyor *own,
                            own->finest + batch->indices[entry]);
         return sm_check_batch(source->job, source->data, &points->stored);
     }
-    kernel->survey(batch->values, batch->stride, batch->count, points->wide, points->columns,
-                   own->largest, own->finest);
+    own->negative |= kernel->survey(batch->values, batch->stride, batch->count, points->wide,
+                                    points->columns, own->largest, own->finest);
     for (uint32_t column = 0; column < points->columns; column++)
         if (own->largest[column] > SM_LARGEST_VALUE)
             return sm_check_batch(source->job, source->data, &points->stored);
@@ -65,7 +65,7 @@ static sm_status visit(void *state, unsigned thread, const sm_points *points)
     return survey_values(source, own, points);
 }
 
-static void combine(sm_job *job, const sm_survey *survey, size_t length)
+static void combine(sm_job *job, sm_survey *survey, size_t length)
 {
     sm_extent *extent = &survey->model->extent;
     sm_surveyor *all = survey->surveyors;
@@ -77,6 +77,7 @@ static void combine(sm_job *job, const sm_survey *survey, size_t length)
         all->largest_weight[0] = fmax(all->largest_weight[0], own->largest_weight[0]);
         all->finest_weight[0] = fmin(all->finest_weight[0], own->finest_weight[0]);
         all->usable_rows += own->usable_rows;
+        all->negative |= own->negative;
     }
     sm_reduce_magnitudes(job, all->largest, length, SM_MAX);
     sm_reduce_magnitudes(job, all->finest, length, SM_MIN);
@@ -87,6 +88,7 @@ static void combine(sm_job *job, const sm_survey *survey, size_t length)
     memcpy(extent->finest, all->finest, length * sizeof(double));
     extent->largest_weight = survey->model->source.weights ? all->largest_weight[0] : 1;
     extent->finest_weight = survey->model->source.weights ? all->finest_weight[0] : 1;
+    survey->negative = all->negative;
     extent->known = true;
     extent->limbs = sm_count_limbs(&survey->model->source, extent);
     survey->model->usable_rows = (uint64_t)all->usable_rows;

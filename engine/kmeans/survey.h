@@ -7,6 +7,7 @@
 typedef struct sm_survey {
     sm_model *model;
     unsigned done; /* it runs again once the rows are standardized */
+    bool negative; /* some dense value of this rank is */
     sm_sweep sweep;
     struct sm_surveyor *surveyors;
 } sm_survey;

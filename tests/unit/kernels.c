@@ -255,17 +255,24 @@ START_TEST(every_float16_and_integer_converts_exactly)
         kernel->to_doubles(ones, dtypes[type], 70, converted);
         ck_assert(converted[0] == expected[type] && converted[69] == expected[type]);
     }
+    unsigned char bytes[383];
+    for (int index = 0; index < 383; index++)
+        converted[index] = index - 127;
+    kernel->to_bytes(converted, true, 383, bytes);
+    for (int index = 0; index < 383; index++)
+        wrong += bytes[index] != (unsigned char)(index - 127);
+    ck_assert_uint_eq(wrong, 0);
 }
 END_TEST
 
 START_TEST(sums_lose_nothing)
 {
     const sm_kernel *kernel = sm_kernel_find(some_kernel((uint64_t)_i));
-    const double rows[3][3] = {{1e30, 0.1, -6}, {-1e-3, 0.1, 0}, {-1e30, 0.1, 40}};
+    const double rows[3][3] = {{1e30, 0.1, -4}, {-1e-3, 0.1, 0}, {-1e30, 0.1, 40}};
     double largest[8] = {0};
     double finest[8] = {INFINITY, INFINITY, INFINITY};
-    kernel->survey(rows, sizeof *rows, 3, true, 3, largest, finest);
-    ck_assert(largest[0] == 1e30 && largest[2] == 40 && finest[1] == 0x1p-55 && finest[2] == 2);
+    ck_assert(kernel->survey(rows, sizeof *rows, 3, true, 3, largest, finest));
+    ck_assert(largest[0] == 1e30 && largest[2] == 40 && finest[1] == 0x1p-55 && finest[2] == 4);
 
     double rounders[5][SM_SUM_COLUMNS];
     for (int limb = 0; limb < 5; limb++)
@@ -284,7 +291,7 @@ START_TEST(sums_lose_nothing)
     ck_assert_mem_eq(dense, sparse, sizeof dense);
     double means[3];
     kernel->divide(&grid, dense, 9, means);
-    ck_assert(means[0] == -1e-3 / 3 && means[1] == 0.1 && means[2] == 34.0 / 3);
+    ck_assert(means[0] == -1e-3 / 3 && means[1] == 0.1 && means[2] == 12);
 }
 END_TEST
 

@@ -305,11 +305,43 @@ START_TEST(standardizing_equals_clustering_the_standard_scores)
 }
 END_TEST
 
+START_TEST(a_compact_copy_changes_nothing)
+{
+    uint64_t state = 5000 + (uint64_t)_i;
+    const size_t rows = 8000;
+    const uint32_t columns = 37;
+    const int least[] = {0, -127, -1, 0};
+    double *values = calloc(rows * columns, sizeof *values);
+    float *narrow = calloc(rows * columns, sizeof *narrow);
+    for (size_t index = 0; index < rows * columns; index++) {
+        values[index] = least[_i % 4] + (double)random_below(&state, _i % 4 == 1 ? 255 : 256);
+        values[index] += _i % 4 == 3 && index == 1234 ? 0.5 : 0;
+        narrow[index] = (float)values[index];
+    }
+    dense_input input;
+    dense_data(&input, _i < 4 ? (void *)narrow : values, _i < 4 ? SM_FLOAT32 : SM_FLOAT64, rows,
+               columns);
+    sm_kmeans_options options = sm_kmeans_defaults(5);
+    options.max_iterations = 8;
+    kmeans_run runs[2];
+    run_kmeans(&runs[0], &input.data, options, plain_way);
+    run_kmeans(&runs[1], &input.data, options, (way){.spare_bytes = 1 << 20, .ranks = 2});
+    assert_same_result(&runs[0], &runs[1], "centers.npy");
+    assert_same_result(&runs[0], &runs[1], "distances.npy");
+    ck_assert((runs[0].iteration_bytes < 2 * rows * columns) == (_i % 4 < 2));
+    close_run(&runs[0]);
+    close_run(&runs[1]);
+    free(values);
+    free(narrow);
+}
+END_TEST
+
 SUITE(kmeans)
 {
     tcase_add_loop_test(tests, lloyd_equals_the_naive_reference, 0, 200);
     tcase_add_loop_test(tests, online_equals_the_naive_reference, 0, 40);
     tcase_add_loop_test(tests, every_way_gives_the_same_bytes_and_assign_repeats_them, 0, 80);
     tcase_add_loop_test(tests, labels_follow_their_rows_to_faster_ranks, 0, 4);
+    tcase_add_loop_test(tests, a_compact_copy_changes_nothing, 0, 8);
     tcase_add_loop_test(tests, standardizing_equals_clustering_the_standard_scores, 0, 8);
 }

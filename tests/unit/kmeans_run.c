@@ -46,8 +46,10 @@ static bool dawdle(void *context, const char *pass, unsigned number, uint64_t do
 static void watch_pass(void *context, const sm_pass *pass)
 {
     kmeans_run *run = context;
-    if (pass->rank == 0 && strcmp(pass->name, "iteration") == 0 && pass->rows < run->least_rows)
-        run->least_rows = pass->rows;
+    if (pass->rank != 0 || strcmp(pass->name, "iteration") != 0)
+        return;
+    run->least_rows = pass->rows < run->least_rows ? pass->rows : run->least_rows;
+    run->iteration_bytes = pass->bytes;
 }
 
 static sm_settings settings_for(const call *what, const sm_group *group)
@@ -75,12 +77,19 @@ static void find_floor(const sm_group *group, void *context)
     rig_close(&dry);
 }
 
+static uint64_t ample_space(sm_volume *volume)
+{
+    (void)volume;
+    return UINT64_MAX;
+}
+
 static void run_rank(const sm_group *group, void *context)
 {
     call *what = context;
     kmeans_run other;
     kmeans_run *run = group->rank == 0 ? what->run : &other;
     rig_open(&run->rig, what->workspace_bytes, settings_for(what, group));
+    run->rig.volume.free_bytes = ample_space;
     run->status = make_call(what, run->rig.job, &run->result);
     if (group->rank != 0)
         rig_close(&other.rig);

@@ -25,6 +25,7 @@ typedef struct kmeans_run {
     const int32_t *labels;
     const double *distances;
     uint64_t least_rows; /* that rank 0 scanned in any iteration */
+    uint64_t iteration_bytes; /* that it read in the last */
 } kmeans_run;
 
 void run_kmeans(kmeans_run *run, const sm_data *data, sm_kmeans_options options, way way);
