@@ -84,7 +84,7 @@ static void append_row(copier *copier, sm_row row)
     sm_rows *rows = &copier->subset->data.rows;
     copier->subset->part.rows = ++rows->count;
     sm_write(&copier->values, row.values, row.length * sm_dtype_bytes(rows->dtype));
-    if (!sm_is_sparse(rows))
+    if (!row.indices)
         return;
     rows->entries += row.length;
     sm_write(&copier->indices, row.indices, row.length * sizeof *row.indices);

@@ -84,7 +84,8 @@ static void make_star(reference *graph, size_t star)
     const bool *members = graph->near + star * graph->rows;
     size_t cluster = 0;
     while (cluster < graph->counts.clusters &&
-           memcmp(members, graph->near + graph->lowest_stars[cluster] * graph->rows, graph->rows))
+           memcmp(members, graph->near + graph->lowest_stars[cluster] * graph->rows, graph->rows) !=
+               0)
         cluster++;
     if (cluster == graph->counts.clusters)
         graph->lowest_stars[graph->counts.clusters++] = star;
