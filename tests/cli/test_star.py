@@ -167,7 +167,9 @@ def test_a_matrix_that_is_not_symmetric(starmeans, sparse, value):
     matrix[31, 7] = value
     scipy.sparse.save_npz("rows.npz", scipy.sparse.csr_matrix(matrix))
     name = "rows.npz" if sparse else saved(matrix)
-    error = starmeans.fails("star", name, "--metric", "precomputed", "--threshold", 0.5, "-o", "out")
+    error = starmeans.fails(
+        "star", name, "--metric", "precomputed", "--threshold", 0.5, "-o", "out"
+    )
     assert f"(7, 31) is 0.125 but (31, 7) is {value}" in error
 
 
