@@ -14,24 +14,25 @@ enum {
     SMALL_PAGE_BYTES = 2 * MEBIBYTE
 };
 
-/* The memory that is not the workspace: code and libraries, the main stack, stdio and jansson. */
+/* The memory that is not the workspace: code and libraries, the main stack, stdio and jansson.
+ * Fixed figures keep plans and refusals the same from run to run. */
 typedef struct overhead {
     size_t start;   /* the peak while the process loads */
-    size_t reserve; /* the most during a job */
-    size_t growth;  /* the part of that which is not resident as the job begins */
+    size_t reserve; /* the most during a job, once the libraries' pages have been shed */
 } overhead;
 
-static const overhead alone = {5 * MEBIBYTE, 4608 * KIBIBYTE, 2 * MEBIBYTE};
-static const overhead launched = {17 * MEBIBYTE, 11 * MEBIBYTE, 5 * MEBIBYTE};
+static const overhead alone = {5376 * KIBIBYTE, 4864 * KIBIBYTE};
+static const overhead launched = {17 * MEBIBYTE, 11 * MEBIBYTE};
 
-/* The usual figure keeps plans and refusals the same from run to run. The measured one keeps the
- * cap on a system whose libraries or pages are larger. */
-static int64_t usual_or_measured(size_t usual, size_t measured)
+/* A system whose libraries or pages are larger shows it while the process loads. */
+static size_t excess_over(const overhead *usual)
 {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-    measured = 0; /* a sanitizer's memory is not the program's */
+    uint64_t peak = 0; /* a sanitizer's memory is not the program's */
+#else
+    uint64_t peak = peak_resident_bytes();
 #endif
-    return (int64_t)(measured <= usual ? usual : sm_round_up(measured, MEBIBYTE / 2));
+    return sm_round_up(peak - sm_min(peak, usual->start), MEBIBYTE);
 }
 
 static uint64_t default_budget(const sm_world *world)
@@ -42,15 +43,15 @@ static uint64_t default_budget(const sm_world *world)
 budget divide_budget(uint64_t bytes, const sm_world *world)
 {
     const overhead *usual = world->launched ? &launched : &alone;
-    shed_library_pages();
-    int64_t most[] = {
-        -(int64_t)(bytes ? bytes : default_budget(world)),
-        usual_or_measured(usual->start, peak_resident_bytes()),
-        usual_or_measured(usual->reserve, resident_bytes() + usual->growth) +
-            (world->host_ranks - 1) * (int64_t)PEER_BYTES,
-    };
+    int64_t most[] = {-(int64_t)(bytes ? bytes : default_budget(world)),
+                      (int64_t)excess_over(usual), world->host_ranks - 1};
     world->group.reduce(&world->group, most, sizeof most / sizeof *most, SM_MAX);
-    budget agreed = {(uint64_t)-most[0], (uint64_t)most[1], (size_t)most[2], 0};
+    shed_library_pages();
+    budget agreed = {
+        .bytes = (uint64_t)-most[0],
+        .least = usual->start + (size_t)most[1],
+        .reserve = usual->reserve + (size_t)(most[1] + most[2] * PEER_BYTES),
+    };
     if (agreed.bytes >= sm_max(agreed.least, agreed.reserve))
         agreed.workspace = agreed.bytes - agreed.reserve;
     return agreed;

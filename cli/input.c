@@ -63,7 +63,10 @@ static sm_status import(session *session, const sm_import_options *options, sm_i
 {
     for (size_t index = 0; index < options->path_count; index++)
         session->piped |= is_pipe(options->paths[index]);
-    return sm_import(session->job, options, imported);
+    hold_notes(session);
+    SM_TRY(sm_import(session->job, options, imported));
+    session->shape_unknown |= imported->shape_unknown;
+    return SM_OK;
 }
 
 static void announce_input(session *session, const sm_imported *imported)
@@ -84,11 +87,9 @@ sm_status import_input(session *session, sm_imported *imported)
     input.path_count = session->call->operand_count;
     input.file_flags = file_flags();
     input.in_memory = settings.io == IO_MEMORY;
-    hold_notes(session);
     SM_TRY(import(session, &input, imported));
     session->rows = imported->data.rows.count;
     session->columns = imported->data.rows.columns;
-    session->shape_unknown = imported->shape_unknown;
     for (size_t index = 0; index < imported->input_count; index++)
         record_input(&session->summary, &imported->inputs[index]);
     announce_input(session, imported);
@@ -105,7 +106,5 @@ sm_status import_numbers(session *session, const char *path, sm_imported *import
         .path_count = 1,
         .format = lines ? sm_format_name(SM_NUMBERS) : NULL,
     };
-    SM_TRY(import(session, &options, imported));
-    session->shape_unknown |= imported->shape_unknown;
-    return SM_OK;
+    return import(session, &options, imported);
 }

@@ -18,7 +18,8 @@ bool is_pipe(const char *path);
  * used, and not even that if session->shape_unknown. */
 sm_status import_input(session *session, sm_imported *imported);
 
-/* Imports a file of numbers that goes with the data, such as its weights. */
+/* Imports a file of numbers that goes with the data, such as its weights. Call it before
+ * import_input, so that a mistake in it is found before the long wait. */
 sm_status import_numbers(session *session, const char *path, sm_imported *imported);
 
 #endif

@@ -56,11 +56,11 @@ static sm_status run_job(session *session)
     sm_imported rows;
     sm_imported start;
     sm_imported weights;
-    SM_TRY(import_input(session, &rows));
     if (start_path)
         SM_TRY(import_numbers(session, start_path, &start));
     if (weights_path)
         SM_TRY(import_numbers(session, weights_path, &weights));
+    SM_TRY(import_input(session, &rows));
     if (session->shape_unknown)
         return SM_OK;
     if (!metric_is_settled && rows.data.kind == SM_TEXT)

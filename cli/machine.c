@@ -112,25 +112,15 @@ static long long number_after(const char *key, const char *line)
     return strncmp(line, key, strlen(key)) == 0 ? strtoll(line + strlen(key), NULL, 10) : -1;
 }
 
-static uint64_t status_bytes(const char *key)
+uint64_t peak_resident_bytes(void)
 {
     long long kibibytes = -1;
     FILE *status = fopen("/proc/self/status", "re");
     for (char line[256]; status && kibibytes < 0 && fgets(line, sizeof line, status);)
-        kibibytes = number_after(key, line);
+        kibibytes = number_after("VmHWM:", line);
     if (status)
         fclose(status);
     return kibibytes < 0 ? 0 : (uint64_t)kibibytes * 1024;
-}
-
-uint64_t resident_bytes(void)
-{
-    return status_bytes("VmRSS:");
-}
-
-uint64_t peak_resident_bytes(void)
-{
-    return status_bytes("VmHWM:");
 }
 
 /* A line of /proc/self/maps: "first-end permissions offset device inode path". */

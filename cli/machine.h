@@ -11,8 +11,7 @@ uint64_t machine_memory(void);
 /* This process's share of the cores, when `sharers` processes run on the host. */
 unsigned machine_cores(unsigned sharers);
 
-/* Resident memory now and at its peak, or 0 if /proc does not say. */
-uint64_t resident_bytes(void);
+/* 0 if /proc does not say. */
 uint64_t peak_resident_bytes(void);
 
 /* Lets go of the shared libraries' resident code and constants, which come back as they are used.

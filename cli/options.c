@@ -190,10 +190,10 @@ static option_spec *option_with_code(const command *command, int code)
     return option;
 }
 
-/* Says why getopt_long gave up on `word`. */
-static sm_status fail_word(const command *command, const char *word, sm_error *error)
+/* Says what is wrong with `word`, which names `option` or none. */
+static sm_status fail_word(const command *command, const option_spec *option, const char *word,
+                           sm_error *error)
 {
-    const option_spec *option = option_with_code(command, optopt);
     if (option && option->flag)
         return sm_fail(error, SM_WRONG_CALL, "%s: the option takes no value", word);
     if (option)
@@ -242,7 +242,11 @@ sm_status parse_call(call *call, int count, char **words, sm_error *error)
         }
         if (code == OPERAND_CODE)
             words[call->operand_count++] = optarg;
+        else if (!option)
+            return fail_word(command, option_with_code(command, optopt), word, error);
+        else if (optarg == words[optind - 1] && strncmp(optarg, "--", 2) == 0) /* "-o --force" */
+            return fail_word(command, option, word, error);
         else
-            SM_TRY(option ? set_option(option, optarg, error) : fail_word(command, word, error));
+            SM_TRY(set_option(option, optarg, error));
     }
 }

@@ -135,6 +135,7 @@ static sm_status open_scratch(session *session)
 
 static sm_status run_task(session *session)
 {
+    session->shape_unknown = false;
     session->file = NULL;
     if (session->task->output == FILE_OUTPUT && session->leader && !session->dry_run)
         SM_TRY(sm_result_file(session->job, the_publication()->file_name, &session->file));

@@ -40,20 +40,6 @@ static sm_status run_job(session *session)
     return sm_star(session->job, &rows.data, &options, results);
 }
 
-/* Lets a user choose another threshold. Null unless the job took a sample. */
-static json_t *json_of_spread(const sm_star_spread *spread)
-{
-    if (spread->rows == 0)
-        return json_null();
-    json_t *steps = json_array();
-    for (int step = 0; step < SM_SPREAD_STEPS; step++)
-        json_array_append_new(steps,
-                              json_pack("{sf sI sf}", "threshold", (step + 1.0) / SM_SPREAD_STEPS,
-                                        "pairs", (json_int_t)spread->pairs[step], "mean_degree",
-                                        spread->degrees[step]));
-    return json_pack("{sI so}", "sampled_rows", (json_int_t)spread->rows, "steps", steps);
-}
-
 static json_t *spread_facts(const sm_star_spread *spread)
 {
     json_t *steps = json_array();
@@ -68,8 +54,7 @@ static json_t *spread_facts(const sm_star_spread *spread)
                      "pairs", pairs, "mean_degrees", degrees);
 }
 
-/* For a user who wants to choose again: the thresholds that give some round numbers of neighbors.
- */
+/* Helps a user to choose again: thresholds for ever larger numbers of neighbors. */
 static void tell_spread(const sm_star_spread *spread)
 {
     char text[LINE_BYTES] = "";
@@ -92,11 +77,10 @@ static json_t *facts(size_t part)
     const sm_star_result *result = &results[part];
     json_t *facts = graph_facts(result->threshold, result->edges);
     json_object_update_new(
-        facts, json_pack("{sI sI sI sI so}", "clusters", (json_int_t)result->clusters,
-                         "memberships", (json_int_t)result->memberships, "isolated",
-                         (json_int_t)result->isolated, "largest", (json_int_t)result->largest,
-                         "spread", json_of_spread(&result->spread)));
-    json_object_set_new(facts, "spread", spread_facts(&result->spread));
+        facts,
+        json_pack("{sI sI sI sI so}", "clusters", (json_int_t)result->clusters, "memberships",
+                  (json_int_t)result->memberships, "isolated", (json_int_t)result->isolated,
+                  "largest", (json_int_t)result->largest, "spread", spread_facts(&result->spread)));
     return facts;
 }
 

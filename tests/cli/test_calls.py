@@ -18,6 +18,7 @@ WRONG_CALLS = [
     ("kmeans rows.npy -k 2", "needs -o DIR"),
     ("kmeans rows.npy -k 2 -o ''", "-o ''"),
     ("kmeans rows.npy -o out -k", "-k needs a value"),
+    ("kmeans rows.npy -k 2 -o --force", "-o needs a value"),
     *[(f"kmeans rows.npy -o out -k '{k}'", "from 1 to") for k in (0, -1, "2x", " 2", 2.5, 2**32)],
     (f"{KMEANS} -k 3", "given twice"),
     (f"{KMEANS} --colour", "no option --colour"),

@@ -44,6 +44,12 @@ def test_options_may_not_contradict_the_model(starmeans):
         assert option[0] in starmeans.fails(*words, "--init", "model", *option, "-o", "b", status=2)
 
 
+@pytest.mark.parametrize("option", ["--init", "--weights"])
+def test_a_missing_file_is_found_before_the_input_is_read(starmeans, option):
+    process = starmeans.start("kmeans", "-", "-k", 2, option, "absent", "-o", "out")
+    assert process.stderr.readline().startswith(b"starmeans: absent: cannot open")
+
+
 def test_a_model_is_a_kmeans_result(starmeans):
     starmeans("star", blobs(), "--threshold", 0.9, "-o", "stars")
     words = ("assign", "rows.npy", "-o", "out", "--model")
