@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#define LEAST_GAIN 0.08         /* of a scan's time */
+#define LEAST_GAIN 0.05         /* of a scan's time */
 #define LEAST_GAIN_SECONDS 2e-3 /* less is within the scheduler's jitter */
 #define LEAST_SPEED 0.01        /* of the fastest rank's, so that a slow one is still measured */
 
@@ -82,24 +82,32 @@ void sm_partition_fit(sm_partition *partition, const double *speeds, double *row
     }
 }
 
-bool sm_partition_balance(sm_partition *next, const int64_t *rows, const int64_t *nanoseconds,
+static double longest_seconds(int ranks, const double *rows, const double *speeds)
+{
+    double longest = 0;
+    for (int rank = 0; rank < ranks; rank++)
+        longest = fmax(longest, rows[rank] / speeds[rank]);
+    return longest;
+}
+
+/* A disturbance only ever slows a rank, so the better of two scans is free of any brief one. */
+bool sm_partition_balance(sm_partition *next, const int64_t *nanoseconds, double *last_speeds,
                           double *work)
 {
     double *speeds = work;
-    double *next_rows = work + next->ranks;
+    double *rows = work + next->ranks;
     double fastest = 0;
-    double before = 0;
+    count_rows(next, rows);
     for (int rank = 0; rank < next->ranks; rank++) {
-        double seconds = 1e-9 * (double)(nanoseconds[rank] + 1);
-        speeds[rank] = (double)rows[rank] / seconds;
+        double speed = 1e9 * rows[rank] / (double)(nanoseconds[rank] + 1);
+        speeds[rank] = fmax(speed, last_speeds[rank]);
+        last_speeds[rank] = speed;
         fastest = fmax(fastest, speeds[rank]);
-        before = fmax(before, seconds);
     }
     for (int rank = 0; rank < next->ranks; rank++)
         speeds[rank] = fmax(speeds[rank], LEAST_SPEED * fastest);
-    sm_partition_fit(next, speeds, next_rows);
-    double after = 0;
-    for (int rank = 0; rank < next->ranks; rank++)
-        after = fmax(after, next_rows[rank] / speeds[rank]);
-    return before - after > fmax(LEAST_GAIN * before, LEAST_GAIN_SECONDS);
+    double before = longest_seconds(next->ranks, rows, speeds);
+    sm_partition_fit(next, speeds, rows);
+    double gain = before - longest_seconds(next->ranks, rows, speeds);
+    return gain > fmax(LEAST_GAIN * before, LEAST_GAIN_SECONDS);
 }

@@ -43,10 +43,11 @@ bool sm_next_segment(const sm_partition *partition, sm_segment *segment);
  * speed, or equal without speeds. Leaves the rows of each rank in `rows`. */
 void sm_partition_fit(sm_partition *partition, const double *speeds, double *rows);
 
-/* The paper's balancer. From each rank's rows and seconds in a scan, it fits `next` to their
- * speeds. It returns false if that would gain so little that the difference may be noise. `work`
+/* The paper's balancer. `next` enters as a copy of the partition that was scanned in each rank's
+ * `nanoseconds`, and is fitted to their speeds. It returns false if that would gain so little that
+ * the difference may be noise. `last_speeds` lasts from scan to scan, and starts as zeros. `work`
  * has room for two doubles a rank. */
-bool sm_partition_balance(sm_partition *next, const int64_t *rows, const int64_t *nanoseconds,
+bool sm_partition_balance(sm_partition *next, const int64_t *nanoseconds, double *last_speeds,
                           double *work);
 
 #endif

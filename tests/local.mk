@@ -23,3 +23,4 @@ tests_suites_SOURCES += tests/unit/naive_kmeans.c tests/unit/naive_kmeans.h
 tests_suites_SOURCES += tests/unit/library.c
 tests_suites_SOURCES += tests/unit/kmeans_cases.c
 tests_suites_SOURCES += tests/unit/many_rows.c
+tests_suites_SOURCES += tests/unit/partition.c

@@ -34,7 +34,8 @@ static void lay_out(sm_plan *plan, void *state)
     lloyd->drifts = sm_take(plan, "centers", k, sizeof *lloyd->drifts);
     lloyd->priors = sm_take(plan, "centers", k, sizeof *lloyd->priors);
     lloyd->members = sm_take(plan, "cluster sizes", k, sizeof *lloyd->members);
-    lloyd->loads = sm_take(plan, "partition", 2 * (size_t)plan->job->ranks, sizeof(int64_t));
+    lloyd->loads = sm_take(plan, "partition", (size_t)plan->job->ranks, sizeof(int64_t));
+    lloyd->speeds = sm_take(plan, "partition", (size_t)plan->job->ranks, sizeof(double));
     lloyd->next_shares = sm_take(plan, "partition", 3 * (size_t)plan->job->ranks, sizeof(double));
     lloyd->workers = sm_take(plan, "threads", plan->threads, sizeof *lloyd->workers);
     for (unsigned thread = 0; thread < plan->threads; thread++) {
@@ -117,13 +118,12 @@ static sm_status rebalance(sm_job *job, const sm_lloyd *lloyd, double seconds)
 {
     size_t ranks = (size_t)job->ranks;
     sm_partition *partition = &lloyd->source->partition;
-    memset(lloyd->loads, 0, 2 * ranks * sizeof *lloyd->loads);
-    lloyd->loads[job->rank] = (int64_t)sm_owned_rows(partition, job->rank, NULL);
-    lloyd->loads[ranks + (size_t)job->rank] = (int64_t)(seconds * 1e9);
-    sm_reduce(job, lloyd->loads, 2 * ranks, SM_SUM);
+    memset(lloyd->loads, 0, ranks * sizeof *lloyd->loads);
+    lloyd->loads[job->rank] = (int64_t)(seconds * 1e9);
+    sm_reduce(job, lloyd->loads, ranks, SM_SUM);
     sm_partition next = *partition;
-    next.shares = lloyd->next_shares;
-    if (!sm_partition_balance(&next, lloyd->loads, lloyd->loads + ranks, next.shares + ranks))
+    next.shares = memcpy(lloyd->next_shares, partition->shares, ranks * sizeof *next.shares);
+    if (!sm_partition_balance(&next, lloyd->loads, lloyd->speeds, next.shares + ranks))
         return SM_OK;
     SM_TRY(sm_ledger_move(&lloyd->labels, &next));
     if (lloyd->bounded)
@@ -253,6 +253,7 @@ static sm_status run(sm_job *job, void *state)
     const sm_model *model = lloyd->model;
     lloyd->blank = true;
     memset(lloyd->priors, 0, model->options.k * sizeof *lloyd->priors);
+    memset(lloyd->speeds, 0, (size_t)job->ranks * sizeof *lloyd->speeds);
     sm_sums_clear(&lloyd->sums);
     SM_TRY(sm_centers_set(&lloyd->centers, model->centers, model->options.k));
     SM_TRY(sm_ledger_open(&lloyd->labels));

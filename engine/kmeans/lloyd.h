@@ -39,7 +39,8 @@ typedef struct sm_lloyd {
     float *drifts;    /* by center, in the last update */
     double *priors;   /* online: the weight with which a center enters a scan */
     int64_t *members; /* while empty clusters are refilled */
-    int64_t *loads;   /* each rank's rows, then each one's nanoseconds */
+    int64_t *loads;   /* for each rank, the nanoseconds of a scan */
+    double *speeds;
     double *next_shares;
 } sm_lloyd;
 
