@@ -78,11 +78,12 @@ static inline sm_status copy_slot(sm_gather *gather, sweep *state, const slot *w
     size_t size = state->element_bytes;
     size_t capacity = gather->window.capacity;
     if (wanted->length * size > capacity) {
-        state->shown.end = 0;
+        state->data = NULL;
         return sm_window_copy(&gather->window, state->array, wanted->first * size, to,
                               wanted->length * size);
     }
-    if (wanted->first < state->shown.first || wanted->first + wanted->length > state->shown.end) {
+    if (!state->data || wanted->first < state->shown.first ||
+        wanted->first + wanted->length > state->shown.end) {
         sm_range range = {wanted->first, wanted->first + wanted->length};
         for (const slot *next = wanted + 1;
              next < gather->slots + gather->slot_count && next->first >= wanted->first &&

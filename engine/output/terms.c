@@ -5,6 +5,8 @@
 #include "engine/arithmetic.h"
 #include "engine/output/sheet.h"
 
+#include <assert.h>
+
 /* Added to the logarithm, so that a cluster of all rows still has terms. */
 #define EVEN_CREDIT 0.02
 
@@ -63,6 +65,7 @@ static inline double magnitude(sm_row row, bool wide, uint32_t entry)
 
 static inline void add_row(terms *state, sm_row row, bool to_corpus)
 {
+    assert(row.indices);
     bool wide = state->sheet->data->rows.dtype == SM_FLOAT64;
     double square = 0;
     for (uint32_t entry = 0; entry < row.length; entry++)

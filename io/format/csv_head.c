@@ -85,7 +85,7 @@ static uint64_t merit(const sample *taken)
     if (taken->width < 2 || (named && taken->records[taken->named].count == 1))
         return named ? (uint64_t)1 << 32 : 0;
     const outline *last = &taken->records[taken->count - 1];
-    uint64_t numbers = 100 * (uint64_t)(last->filled - last->texts) / last->filled;
+    uint64_t numbers = 100 * (uint64_t)(last->filled - last->texts) / sm_max(last->filled, 1);
     /* Spaces also part words, and align columns. */
     if (taken->dialect.delimiter == ' ' && (numbers < 50 || last->filled < last->extent))
         return 0;
