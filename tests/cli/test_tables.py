@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,8 +15,7 @@ EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 
 
 def save(text, name="t.csv"):
-    with open(name, "wb") as file:
-        file.write(text if isinstance(text, bytes) else text.encode())
+    Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
     return name
 
 
@@ -156,13 +156,13 @@ def test_a_large_table_is_the_same_for_any_budget_and_threads(starmeans):
     rows = rng.normal(size=(30000, 3)) * 10.0 ** rng.integers(-30, 30, size=(30000, 3))
     # A thread that begins inside such a cell sees what look like rows.
     notes = rng.choice(["plain", "1,2,3,4\n" * 20], size=len(rows), p=[0.9, 0.1])
-    with open("t.csv", "w", newline="") as file:
+    with Path("t.csv").open("w", newline="") as file:
         lines = ([note, *row] for note, row in zip(notes, rows.tolist(), strict=True))
         csv.writer(file).writerows([["note", "a", "b", "c"], *lines])
     ways = [["--memory", "8M", "--threads", 1], ["--memory", "12M", "--threads", 5], []]
     for way in ways:
         assert np.array_equal(read(starmeans, "t.csv", "--columns", "1-3", *way)[0], rows)
-    with open("t.csv", "a") as file:
+    with Path("t.csv").open("a") as file:
         file.write("last,1,x,3\n")
     line = 2 + len(rows) + sum(note.count("\n") for note in notes)
     for way in ways:
@@ -204,7 +204,7 @@ def test_what_may_be_mistaken_is_noted(starmeans):
 
 def test_ids_are_copied_exactly(starmeans):
     ids = ["007", " padded ", 'a,"b"', "two\r\nlines", "", "NA", "é", "-5", "=1+1", "@x", "-2+3"]
-    with open("t.csv", "w", encoding="utf-8", newline="") as file:
+    with Path("t.csv").open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([["id", "a", "b"], *([name, 1, 2] for name in ids)])
     result = run_star(starmeans, "t.csv", "--id-column", "id").result
     expected = ids[:-3] + ["'" + name for name in ids[-3:]]
