@@ -4,6 +4,8 @@
 
 #include "io/radix.h"
 
+#include <assert.h>
+
 enum {
     FEWEST_CELLS = 1024,
     MOST_CELLS = 1 << 16,
@@ -125,6 +127,7 @@ static sm_status load_block(verifier *own, sm_range rows)
         SM_TRY(sm_scan_next(&own->scan, &batch));
         for (size_t index = 0; index < batch.count; index++, own->held.end++) {
             sm_row row = sm_batch_row(all, &batch, index);
+            assert(row.indices);
             size_t bytes = held_bytes(all, row.length);
             if (used + bytes + 4 * (own->held.end - rows.first + 1) > own->block_bytes)
                 return SM_OK;

@@ -76,7 +76,7 @@ static graph run_join(trial *join)
 {
     int ranks = join->ranks ? join->ranks : 1;
     run_on_ranks(ranks, join_share, join);
-    graph all = {0};
+    graph all = {malloc(1), 0};
     for (const graph *share = join->shares; share < join->shares + ranks; share++) {
         all.edges = realloc(all.edges, (all.count + share->count + 1) * sizeof(sm_edge));
         memcpy(all.edges + all.count, share->edges, share->count * sizeof(sm_edge));
@@ -328,7 +328,7 @@ END_TEST
 START_TEST(tiny_shapes_and_thresholds_work)
 {
     uint64_t seed = 300 + (uint64_t)_i;
-    matrix rows = documents(&seed, (size_t)(_i / 2 * (_i / 2)), _i % 3 ? 500 : 1, 3);
+    matrix rows = documents(&seed, (size_t)_i * (size_t)_i / 4, _i % 3 ? 500 : 1, 3);
     check_sparse(rows, _i % 4 < 2 ? SM_COSINE : SM_JACCARD, _i % 2 ? 1e-12 : 0.5, &seed);
 }
 END_TEST
