@@ -81,7 +81,8 @@ static void print_option(const option_spec *option)
 void print_command_help(const command *command)
 {
     printf("Usage: starmeans %s", command->name);
-    if (command->operands)
+    bool operands_last = command->operands && *command->operands == '-';
+    if (command->operands && !operands_last)
         printf(" %s", command->operands);
     const option_spec *option = NULL;
     for (size_t index = 0; (option = nth_option(command, index)); index++) {
@@ -90,7 +91,8 @@ void print_command_help(const command *command)
         else if (option->required)
             printf(" --%s %s", option->name, option->argument);
     }
-    printf(" [OPTION]...\n%s\n", command->purpose);
+    printf(" [OPTION]...%s%s\n%s\n", operands_last ? " " : "",
+           operands_last ? command->operands : "", command->purpose);
     if (command->operands && strstr(command->operands, "INPUT"))
         puts("An INPUT is a file, a folder, @LIST with a file a line, or - for standard input.");
     for (size_t group = 0; group < MOST_GROUPS && command->groups[group]; group++) {

@@ -3,6 +3,7 @@
 #include "engine/arithmetic.h"
 
 #include <limits.h>
+#include <mntent.h>
 #include <sched.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -121,6 +122,36 @@ uint64_t peak_resident_bytes(void)
     if (status)
         fclose(status);
     return kibibytes < 0 ? 0 : (uint64_t)kibibytes * 1024;
+}
+
+void processor_name(char *name, size_t capacity)
+{
+    *name = '\0';
+    FILE *cpus = fopen("/proc/cpuinfo", "re");
+    for (char line[256], model[256]; cpus && !*name && fgets(line, sizeof line, cpus);)
+        if (sscanf(line, "model name : %255[^\n]", model) == 1)
+            snprintf(name, capacity, "%s", model);
+    if (cpus)
+        fclose(cpus);
+}
+
+/* That of the deepest mount above the file, and of the last one made there. */
+void file_system_name(const char *path, char *name, size_t capacity)
+{
+    *name = '\0';
+    char real[PATH_MAX];
+    FILE *mounts = realpath(path, real) ? setmntent("/proc/self/mounts", "re") : NULL;
+    size_t deepest = 0;
+    for (const struct mntent *mount; mounts && (mount = getmntent(mounts));) {
+        size_t length = strlen(mount->mnt_dir);
+        if (length >= deepest && strncmp(real, mount->mnt_dir, length) == 0 &&
+            (length == 1 || real[length] == '/' || !real[length])) {
+            deepest = length;
+            snprintf(name, capacity, "%s", mount->mnt_type);
+        }
+    }
+    if (mounts)
+        endmntent(mounts);
 }
 
 /* A line of /proc/self/maps: "first-end permissions offset device inode path". */

@@ -18,6 +18,10 @@ uint64_t peak_resident_bytes(void);
  * Much of it, above all MPI's, served only to load and start them. */
 void shed_library_pages(void);
 
+/* The processor's model, and the type of the file system that holds a file. Empty if unknown. */
+void processor_name(char *name, size_t capacity);
+void file_system_name(const char *path, char *name, size_t capacity);
+
 /* The file that is mapped at an address. */
 void mapped_file_name(const void *address, char *name, size_t capacity);
 

@@ -16,7 +16,9 @@
     EACH(pairs) \
     EACH(score) \
     EACH(convert) \
-    EACH(generate)
+    EACH(generate) \
+    EACH(tune) \
+    EACH(report)
 /* clang-format on */
 
 #define DECLARE(name) extern const command name##_command;

@@ -23,13 +23,19 @@ option_spec *nth_option(const command *command, size_t index)
     return NULL;
 }
 
+option_spec *find_option(const command *command, const char *name)
+{
+    option_spec *option = NULL;
+    for (size_t index = 0; (option = nth_option(command, index)); index++)
+        if (strcmp(option->name, name) == 0)
+            break;
+    return option;
+}
+
 bool was_given(const call *call, const char *name)
 {
-    const option_spec *option = NULL;
-    for (size_t index = 0; (option = nth_option(call->command, index)); index++)
-        if (strcmp(option->name, name) == 0)
-            return option->given != NULL;
-    return false;
+    const option_spec *option = find_option(call->command, name);
+    return option && option->given;
 }
 
 bool read_number(const char *text, double *number)
@@ -39,7 +45,7 @@ bool read_number(const char *text, double *number)
     return end != text && !*end && !text[strspn(text, "0123456789.eE+-")] && isfinite(*number);
 }
 
-static bool read_count(const char *text, uint64_t *count)
+bool read_count(const char *text, uint64_t *count)
 {
     char *end = NULL;
     errno = 0;
@@ -126,7 +132,7 @@ static sm_status set_number(const option_spec *option, sm_error *error)
     return fail_value(option, wanted, error);
 }
 
-static sm_status set_option(option_spec *option, const char *text, sm_error *error)
+sm_status set_option(option_spec *option, const char *text, sm_error *error)
 {
     if (option->flag) {
         option->given = "";
@@ -231,8 +237,8 @@ sm_status parse_call(call *call, int count, char **words, sm_error *error)
     fill_tables(&tables, command);
     /* Operands gather at the front of `words`, over what has been read. */
     call->operands = (const char *const *)words;
-    for (;;) {
-        const char *word = words[optind];
+    for (optind = 0;;) { /* 0 makes getopt forget an earlier call */
+        const char *word = words[optind ? optind : 1];
         int code = getopt_long(count, words, tables.letters, tables.names, NULL);
         option_spec *option = option_with_code(command, code);
         if (code == -1) {

@@ -63,11 +63,18 @@ sm_status parse_call(call *call, int count, char **words, sm_error *error);
 /* Visits all of a command's options: for (size_t i = 0; (option = nth_option(command, i)); i++). */
 option_spec *nth_option(const command *command, size_t index);
 
+/* NULL if the command has none of this name. */
+option_spec *find_option(const command *command, const char *name);
+
+/* Checks one value as typed, and stores it. */
+sm_status set_option(option_spec *option, const char *text, sm_error *error);
+
 /* Whether the user typed the option of this name. */
 bool was_given(const call *call, const char *name);
 
-/* Reads all of `text` as a finite decimal number. */
+/* Reads all of `text` as a finite decimal number, or as a whole one. */
 bool read_number(const char *text, double *number);
+bool read_count(const char *text, uint64_t *count);
 
 /* Finds a word among choices such as "a|b|c", counting from 0. */
 bool find_choice(const char *choices, const char *word, unsigned *index);

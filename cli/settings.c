@@ -6,11 +6,6 @@
 #include <string.h>
 #include <strings.h>
 
-enum {
-    DEFAULT_READAHEAD = 1024 * 1024,
-    MOST_THREADS = 1024
-};
-
 struct settings settings = {.readahead = DEFAULT_READAHEAD};
 
 const option_group run_options = {
@@ -30,7 +25,7 @@ const option_group run_options = {
 const option_group io_options = {
     "Storage",
     (option_spec[]){
-        {"io", "auto|read|mmap|uring|memory", "how blocks are read; memory loads the rows once",
+        {"io", IO_CHOICES, "how blocks are read; memory loads the rows once",
          .choice = &settings.io},
         {"direct", NULL, "bypass the page cache (read and uring only)", .flag = &settings.direct},
         {"evict", NULL, "drop blocks from the page cache behind the scan", .flag = &settings.evict},

@@ -4,6 +4,13 @@
 
 #include "cli/options.h"
 
+enum {
+    DEFAULT_READAHEAD = 1024 * 1024,
+    MOST_THREADS = 1024
+};
+
+#define IO_CHOICES "auto|read|mmap|uring|memory"
+
 enum io_choice {
     IO_AUTO,
     IO_READ,

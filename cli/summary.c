@@ -10,11 +10,9 @@
 #include <unistd.h>
 
 enum {
-    HEAD_BYTES = 16 * 1024,
+    MOST_HEAD_BYTES = 256 * 1024, /* star has a spread for each threshold */
     DELETE_CHARACTER = 0x7f
 };
-
-#define END_OF_HEAD "\"options\":"
 
 enum summary_list {
     SUMMARY_NOTES,
@@ -138,7 +136,7 @@ static json_t *json_of_option(const option_spec *option)
 
 static void print_options(const command *command, FILE *stream)
 {
-    fputs("  " END_OF_HEAD " {", stream);
+    fputs("  \"options\": {", stream);
     const option_spec *option = NULL;
     for (size_t index = 0; (option = nth_option(command, index)); index++) {
         json_t *value = json_of_option(option);
@@ -204,33 +202,61 @@ sm_status open_in_folder(const char *folder, const char *name, const char *mode,
     return *file ? SM_OK : sm_fail_io(error, path, "open", -errno);
 }
 
+sm_status close_durably(FILE *file, const char *name, sm_error *error)
+{
+    sm_status status = SM_OK;
+    if (fflush(file) != 0 || ferror(file) || fdatasync(fileno(file)) != 0)
+        status = sm_fail_io(error, name, "write", errno ? -errno : -EIO);
+    if (fclose(file) != 0)
+        status = sm_fail_io(error, name, "write", -errno);
+    return status;
+}
+
 sm_status save_summary(const summary *summary, json_t *head, const command *command,
                        const char *folder, sm_error *error)
 {
     FILE *file = NULL;
     SM_TRY(open_in_folder(folder, "summary.json", "we", &file, error));
     sm_status status = print_summary(summary, head, command, file, error);
-    if (fflush(file) != 0 || ferror(file) || fdatasync(fileno(file)) != 0)
-        status = sm_fail_io(error, "summary.json", "write", errno ? -errno : -EIO);
-    if (fclose(file) != 0)
-        status = sm_fail_io(error, "summary.json", "write", -errno);
-    return status;
+    sm_status closed = close_durably(file, "summary.json", error);
+    return status == SM_OK ? closed : status;
+}
+
+/* Inside a string the key's quotes would be escaped. */
+bool seek_summary_key(FILE *summary, const char *key)
+{
+    phrase sought = make_phrase("\"%s\":", key);
+    const char *next = sought.text;
+    fseek(summary, 0, SEEK_SET);
+    for (int byte; *next && (byte = getc_unlocked(summary)) != EOF;)
+        next = byte == *next ? next + 1 : sought.text + (byte == '"');
+    return !*next;
+}
+
+/* What comes before the options, closed as an object. */
+static json_t *load_head(FILE *file)
+{
+    long bytes = seek_summary_key(file, "options") ? ftell(file) : 0;
+    char *text = bytes > 0 && bytes <= MOST_HEAD_BYTES ? malloc((size_t)bytes + sizeof "0}") : NULL;
+    if (!text)
+        return NULL;
+    fseek(file, 0, SEEK_SET);
+    memcpy(text + fread(text, 1, (size_t)bytes, file), "0}", sizeof "0}");
+    json_t *head = json_loads(text, 0, NULL);
+    free(text);
+    return head;
 }
 
 sm_status load_summary_head(const char *folder, json_t **head, sm_error *error)
 {
     FILE *file = NULL;
     SM_TRY(open_in_folder(folder, "summary.json", "re", &file, error));
-    char text[HEAD_BYTES + sizeof END_OF_HEAD "0}"];
-    text[fread(text, 1, HEAD_BYTES, file)] = '\0';
+    *head = load_head(file);
     fclose(file);
-    char *end = strstr(text, END_OF_HEAD); /* inside a string its quotes would be escaped */
-    if (end)
-        memcpy(end, END_OF_HEAD "0}", sizeof END_OF_HEAD "0}");
-    *head = json_loads(text, 0, NULL);
     if (json_integer_value(json_object_get(*head, "format")) == SUMMARY_FORMAT)
         return SM_OK;
     json_decref(*head);
+    *head = NULL;
     return sm_fail(error, SM_BAD_INPUT, "%s/summary.json: not a summary that this version wrote",
                    folder);
 }

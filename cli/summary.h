@@ -41,6 +41,12 @@ sm_status save_summary(const summary *summary, json_t *head, const command *comm
 /* The head of an earlier result's summary. The caller releases it with json_decref. */
 sm_status load_summary_head(const char *folder, json_t **head, sm_error *error);
 
+/* Moves to the value of the first key of this name, if there is one. */
+bool seek_summary_key(FILE *summary, const char *key);
+
+/* Closes a file that was written, once it is on the disk. */
+sm_status close_durably(FILE *file, const char *name, sm_error *error);
+
 /* Opens one of a result's text files, with a mode of fopen. */
 sm_status open_in_folder(const char *folder, const char *name, const char *mode, FILE **file,
                          sm_error *error);

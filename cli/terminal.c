@@ -33,6 +33,17 @@ static bool is_control(int32_t character)
            (character >= 0x2066 && character <= 0x2069);
 }
 
+size_t make_printable(char *copy, const char *text)
+{
+    size_t length = 0;
+    while (*text) {
+        int32_t character = next_character(&text);
+        length += put_character(copy + length, is_control(character) ? ' ' : character);
+    }
+    copy[length] = '\0';
+    return length;
+}
+
 void say(FILE *stream, const char *format, ...)
 {
     char raw[LINE_BYTES];
@@ -42,11 +53,7 @@ void say(FILE *stream, const char *format, ...)
     va_end(arguments);
 
     char line[3 * LINE_BYTES];
-    size_t length = 0;
-    for (const char *text = raw; *text;) {
-        int32_t character = next_character(&text);
-        length += put_character(line + length, is_control(character) ? ' ' : character);
-    }
+    size_t length = make_printable(line, raw);
     line[length++] = '\n';
     fwrite(line, 1, length, stream);
 }

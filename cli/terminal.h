@@ -14,6 +14,9 @@ enum {
 /* Prints one line, of at most LINE_BYTES, and ends it. */
 __attribute__((format(printf, 2, 3))) void say(FILE *stream, const char *format, ...);
 
+/* What `say` makes of a text: valid UTF-8 without controls, of up to three times the bytes. */
+size_t make_printable(char *copy, const char *text);
+
 /* Copies at most `most` characters of `text` as valid UTF-8, and ends a cut text with "...". */
 void excerpt(char *copy, size_t capacity, const char *text, size_t most);
 

@@ -15,3 +15,4 @@ libcore_la_SOURCES += io/radix.c io/radix.h
 libcore_la_SOURCES += io/sizes.h
 libcore_la_SOURCES += io/publish.c io/publish.h
 libcore_la_SOURCES += io/result_files.c io/result_files.h
+libcore_la_SOURCES += io/page_cache.c io/page_cache.h

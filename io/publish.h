@@ -4,6 +4,7 @@
  *
  *     PATH.partial/starmeans.lock
  *     PATH.partial/checkpoint*     outlive a failed run; never published
+ *     PATH.partial/trial*          the result of a sweep's current run; never published
  *     PATH.partial/result/         becomes PATH, or holds the one file that does
  *
  * The caller owns the structure. Only one rank publishes. */

@@ -43,13 +43,20 @@ static bool is_threshold(const char *name)
     return *end == '\0';
 }
 
+/* A sweep's runs publish inside the sweep's own partial folder. */
+static bool is_partial_folder(const FTSENT *entry)
+{
+    return entry->fts_level == 0 || !strcmp(entry->fts_name, SM_TRIAL_NAME ".partial");
+}
+
 static bool is_own(const sm_result_folder *folder, const FTSENT *entry)
 {
     const char *name = entry->fts_name;
-    bool in_partial = folder->partial && entry->fts_level == 1;
+    bool in_partial = folder->partial && is_partial_folder(entry->fts_parent);
     if (entry->fts_info == FTS_D || entry->fts_info == FTS_DP)
         return is_threshold(name) ||
-               (in_partial && (!strcmp(name, SM_BUILT_NAME) || !strcmp(name, SM_REPLACED_NAME)));
+               (in_partial && (!strcmp(name, SM_BUILT_NAME) || !strcmp(name, SM_REPLACED_NAME) ||
+                               !strcmp(name, SM_TRIAL_NAME) || is_partial_folder(entry)));
     if (entry->fts_info != FTS_F)
         return false;
     for (size_t index = 0; index < sizeof result_names / sizeof *result_names; index++)

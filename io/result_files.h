@@ -10,6 +10,7 @@
 #define SM_LOCK_NAME "starmeans.lock"
 #define SM_BUILT_NAME "result"
 #define SM_REPLACED_NAME "replaced"
+#define SM_TRIAL_NAME "trial"
 #define SM_CHECKPOINT_PREFIX "checkpoint"
 
 typedef enum sm_contents {

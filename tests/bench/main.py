@@ -9,16 +9,20 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+import papers
 import quality
 import report
+import storage
 from contest import Outcome, Settings, hold
+from experiment import PAGES, Laboratory
 from seeding import COMPARISONS
 from suites import SUITES
 from timing import GNU_TIME, RunError
 from workloads import UnavailableError, prepare_all
 
 BUILT_PROGRAM = Path(__file__).resolve().parents[2] / "build" / "starmeans"
-SUITE_NAMES = [*SUITES, "seeding", "quality", "prepare"]
+EXPERIMENTS = {"papers": papers.EXPERIMENTS, "io": storage.EXPERIMENTS}
+SUITE_NAMES = [*SUITES, "seeding", "quality", *EXPERIMENTS, "prepare"]
 ONCE_ABOVE_SECONDS = 120
 QUICK_ONCE_ABOVE_SECONDS = 10
 ENVIRONMENT_HELP = """environment:
@@ -45,7 +49,7 @@ def build_parser() -> argparse.ArgumentParser:
         nargs="*",
         default=list(SUITES),
         metavar="SUITE",
-        help=f"{', '.join(SUITES)} (the default), seeding, quality, "
+        help=f"{', '.join(SUITES)} (the default), seeding, quality, papers, io, "
         "or prepare to only make the workloads",
     )
     add("--only", default="", metavar="PATTERN", help="a regular expression for workload names")
@@ -61,6 +65,8 @@ def build_parser() -> argparse.ArgumentParser:
         help="do not repeat a peer that takes longer "
         f"(default: {ONCE_ABOVE_SECONDS}, or {QUICK_ONCE_ABOVE_SECONDS} with --quick)",
     )
+    add("--scale", type=float, default=1, metavar="X", help="of the inputs of papers and io")
+    add("--plot", type=Path, metavar="FILE", help="where papers saves time against budget, as SVG")
     return parser
 
 
@@ -72,6 +78,8 @@ def parse_arguments() -> argparse.Namespace:
             parser.error(f"no suite {suite}; choose from {', '.join(SUITE_NAMES)}")
     if arguments.repeats < 1:
         parser.error("--repeats must be at least 1")
+    if not arguments.scale >= 0.01:
+        parser.error("--scale must be at least 0.01")
     if arguments.once_above is None:
         arguments.once_above = QUICK_ONCE_ABOVE_SECONDS if arguments.quick else ONCE_ABOVE_SECONDS
     try:
@@ -129,6 +137,23 @@ def run_study(
     return not failures
 
 
+def run_experiments(title: str, pattern: str, laboratory: Laboratory) -> bool:
+    """Return whether every run worked."""
+    experiments = {experiment.__name__: experiment for experiment in EXPERIMENTS[title]}
+    print(f"## {title}\n\n{report.hardware()}. The sweeps' pages are in {PAGES}.\n")
+    passed = True
+    for name in chosen(experiments, pattern):
+        print(f"### {experiments[name].__doc__}\n")
+        try:
+            report.print_table(experiments[name](laboratory))
+        except UnavailableError as cause:
+            report.print_notes([f"skipped, {cause}"])
+        except RunError as failure:
+            report.print_notes([str(failure)])
+            passed = False
+    return passed
+
+
 def main() -> int:
     arguments = parse_arguments()
     settings = Settings(
@@ -141,7 +166,7 @@ def main() -> int:
     )
     if "prepare" in arguments.suites:
         prepare_all()
-    titles = [title for title in arguments.suites if title != "prepare"]
+    titles = [title for title in arguments.suites if title not in ("prepare", *EXPERIMENTS)]
     if titles:
         report.print_conditions(settings)
     others = {
@@ -153,6 +178,14 @@ def main() -> int:
         if title in others
         else run_speed_suite(title, arguments.only, settings)
         for title in titles
+    ]
+    laboratory = Laboratory(
+        settings.program, settings.memory, settings.repeats, arguments.scale, arguments.plot
+    )
+    passed += [
+        run_experiments(title, arguments.only, laboratory)
+        for title in arguments.suites
+        if title in EXPERIMENTS
     ]
     return 0 if all(passed) else 1
 
