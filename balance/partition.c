@@ -38,6 +38,15 @@ void sm_partition_join_spans(sm_partition *partition)
     partition->span_count = last + 1;
 }
 
+bool sm_partition_is_replicated(const sm_partition *partition)
+{
+    for (size_t span = 0; span < partition->span_count; span++)
+        for (int rank = 0; rank < partition->ranks; rank++)
+            if (share_in(partition, span, rank) == 0)
+                return false;
+    return true;
+}
+
 bool sm_next_segment(const sm_partition *partition, sm_segment *segment)
 {
     segment->rows.first = segment->rows.end;

@@ -36,6 +36,9 @@ void sm_partition_add_reader(sm_partition *partition, size_t span, int rank);
 /* Joins neighboring spans that have the same readers. */
 void sm_partition_join_spans(sm_partition *partition);
 
+/* Whether every rank can read every row. */
+bool sm_partition_is_replicated(const sm_partition *partition);
+
 /* Steps from a zeroed segment through all that are not empty, in row order. */
 bool sm_next_segment(const sm_partition *partition, sm_segment *segment);
 

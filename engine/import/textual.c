@@ -112,6 +112,12 @@ static sm_status settle_first_index(sm_importer *importer, const sm_entries *who
         return sm_fail(importer->job->error, SM_BAD_INPUT,
                        "%s: it uses index 0, but the model's indices count from 1",
                        imported->data.name);
+    if (importer->model.present && trained < 0 && !whole->uses_index_zero && rows->columns > 0 &&
+        rows->columns <= importer->model.columns)
+        return sm_fail(importer->job->error, SM_BAD_INPUT,
+                       "%s: its indices fit the model whether they count from 0 or from 1; add an "
+                       "entry 0:0 to any row for the first, or %u:0 for the second",
+                       imported->data.name, importer->model.columns);
     imported->first_index = trained >= 0 ? trained : !whole->uses_index_zero;
     if (imported->first_index == 0 || rows->columns == 0)
         return SM_OK;

@@ -282,7 +282,9 @@ sm_status sm_share_point(const sm_sweep *sweep, uint64_t row, double *vector)
 {
     sm_job *job = sweep->source->job;
     size_t bytes = sm_columns(sweep->source) * sizeof *vector;
-    int owner = sm_owner(&sweep->source->partition, row);
+    const sm_partition *partition = &sweep->source->partition;
+    bool replicated = sm_partition_is_replicated(partition);
+    int owner = replicated ? job->rank : sm_owner(partition, row);
     if (owner == job->rank) {
         sm_points points;
         SM_TRY(sm_read_point(sweep, row, &points));
@@ -291,6 +293,7 @@ sm_status sm_share_point(const sm_sweep *sweep, uint64_t row, double *vector)
         for (uint32_t column = 0; column < points.columns; column++)
             vector[column] += 0.0; /* a compact copy has no -0 */
     }
-    sm_broadcast(job, vector, bytes, owner);
+    if (!replicated)
+        sm_broadcast(job, vector, bytes, owner);
     return SM_OK;
 }

@@ -140,6 +140,17 @@ def test_new_svmlight_rows_keep_their_columns(starmeans):
     assert "5 columns" in starmeans.fails(*arguments)
 
 
+def test_svmlight_indices_are_not_guessed_for_a_model_of_another_format(starmeans):
+    np.save("rows.npy", np.eye(4) * [1, 2, 3, 4])
+    trained = kmeans(starmeans, "rows.npy")
+    arguments = "assign", write("either.svm", "1 2:3\n"), "--model", "out", "-o", "other"
+    assert "0:0 to any row for the first, or 4:0" in starmeans.fails(*arguments)
+    for text in "1 0:0 2:3\n", "1 3:3 4:0\n":
+        shutil.rmtree("other", ignore_errors=True)
+        result = starmeans("assign", write("sure.svm", text), *arguments[2:]).result
+        assert (result.labels[0], result.distances[0]) == (trained.labels[2], 0)
+
+
 def on_hosts(*folders):
     """Starts each rank in a folder of its own, which holds those of the shards."""
     paths = write_shards()
