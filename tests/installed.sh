@@ -16,13 +16,15 @@ compile() {
     ${CC:-cc} -std=c11 -Wall -Wextra -Wpedantic -Werror "$@"
 }
 
-"$starmeans" generate --rows 2000 --dims 8 -k 4 -o rows.npy --quiet
+"$starmeans" generate --rows 100000 --dims 8 -k 4 -o rows.npy --quiet
 "$starmeans" kmeans rows.npy -k 4 -o kmeans --quiet
 "$starmeans" star "$examples/names.txt" --ngrams 3 -o star --quiet
 test -s star/clusters.csv
 
-compile "$examples/files.c" $(pkg-config --cflags --libs starmeans) -o files
-tail -c $((2000 * 8 * 4)) rows.npy >rows.f32
+# The library's threads must have room for a program's thread-local variables, however large.
+echo '_Thread_local char large[1 << 18];' >locals.c
+compile "$examples/files.c" locals.c $(pkg-config --cflags --libs starmeans) -o files
+tail -c $((100000 * 8 * 4)) rows.npy >rows.f32
 mkdir library
 ./files rows.f32 8 4 library
 cmp kmeans/labels.npy library/labels.npy

@@ -37,9 +37,9 @@ static sm_status make_call(const call *what, sm_job *job, sm_kmeans_result *resu
 
 static bool dawdle(void *context, const char *pass, unsigned number, uint64_t done, uint64_t total)
 {
-    (void)context, (void)pass, (void)done, (void)total;
-    if (number % 4 == 1)
-        usleep(5000);
+    (void)context, (void)pass;
+    if (number >= 1 && number <= 3 && done == total)
+        usleep(200000);
     return true;
 }
 
