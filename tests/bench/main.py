@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import papers
 import quality
+import ranks
 import report
 import storage
 from contest import Outcome, Settings, hold
@@ -21,8 +22,12 @@ from timing import GNU_TIME, RunError
 from workloads import UnavailableError, prepare_all
 
 BUILT_PROGRAM = Path(__file__).resolve().parents[2] / "build" / "starmeans"
+<<<<<<< Updated upstream
 EXPERIMENTS = {"papers": papers.EXPERIMENTS, "io": storage.EXPERIMENTS}
 SUITE_NAMES = [*SUITES, "seeding", "quality", *EXPERIMENTS, "prepare"]
+=======
+SUITE_NAMES = [*SUITES, "seeding", "quality", "ranks", "prepare"]
+>>>>>>> Stashed changes
 ONCE_ABOVE_SECONDS = 120
 QUICK_ONCE_ABOVE_SECONDS = 10
 ENVIRONMENT_HELP = """environment:
@@ -49,7 +54,11 @@ def build_parser() -> argparse.ArgumentParser:
         nargs="*",
         default=list(SUITES),
         metavar="SUITE",
+<<<<<<< Updated upstream
         help=f"{', '.join(SUITES)} (the default), seeding, quality, papers, io, "
+=======
+        help=f"{', '.join(SUITES)} (the default), seeding, quality, ranks, "
+>>>>>>> Stashed changes
         "or prepare to only make the workloads",
     )
     add("--only", default="", metavar="PATTERN", help="a regular expression for workload names")
@@ -172,6 +181,7 @@ def main() -> int:
     others = {
         "seeding": partial(run_study, COMPARISONS, report.print_seeding),
         "quality": partial(run_study, quality.EXAMINATIONS, quality.print_findings),
+        "ranks": partial(run_study, ranks.STUDIES, ranks.print_findings),
     }
     passed = [
         others[title](arguments.only, settings)
