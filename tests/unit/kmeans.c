@@ -54,9 +54,8 @@ static double random_value(uint64_t *state, int shape, size_t group, size_t colu
     }
 }
 
-static void make_rows(problem *made, uint64_t *state, bool wide)
+static void make_rows(problem *made, uint64_t *state, int shape, bool wide)
 {
-    int shape = (int)random_below(state, SHAPES);
     made->values = calloc(made->rows * made->columns, sizeof(double));
     made->narrow = calloc(made->rows * made->columns, sizeof(float));
     made->weights = calloc(made->rows, sizeof(double));
@@ -88,7 +87,8 @@ static void make_problem(problem *made, uint64_t *state)
     made->options.tolerance = random_below(state, 3) ? 0 : 0.01;
     made->options.metric =
         made->columns > 3 && random_below(state, 4) == 0 ? SM_COSINE : SM_EUCLIDEAN;
-    make_rows(made, state, random_below(state, 2));
+    bool wide = random_below(state, 2);
+    make_rows(made, state, (int)random_below(state, SHAPES), wide);
     if (random_below(state, 4) == 0)
         made->options.weights =
             dense_data(&made->inputs[1], made->weights, SM_FLOAT64, made->rows, 1);
@@ -246,7 +246,7 @@ START_TEST(labels_follow_their_rows_to_faster_ranks)
     problem made = {.rows = 3000, .columns = _i % 2 ? 4 : 40, .options = sm_kmeans_defaults(30)};
     made.options.max_iterations = 7;
     made.options.tolerance = 0;
-    make_rows(&made, &state, false);
+    make_rows(&made, &state, NOISE, false); /* it takes many iterations */
     start_at_rows(&made, &state);
     way how = {.spare_bytes = _i < 2 ? 200 << 10 : 8 << 20, .ranks = 2 + _i % 3, .slow_rank = true};
     kmeans_run runs[2];
@@ -265,7 +265,7 @@ START_TEST(standardizing_equals_clustering_the_standard_scores)
 {
     uint64_t state = 4000 + (uint64_t)_i;
     problem made = {.rows = 500, .columns = 11, .sparse = _i % 2, .options = sm_kmeans_defaults(6)};
-    make_rows(&made, &state, true);
+    make_rows(&made, &state, (int)random_below(&state, SHAPES), true);
     start_at_rows(&made, &state);
     made.options.standardize = true;
     if (_i % 4 > 1)
