@@ -10,6 +10,10 @@
 #define ONE_UNCOVERED ((uint64_t)1 << 32)
 #define ONE_NEIGHBOR (ONE_UNCOVERED + 1)
 
+enum {
+    SHORT_FRACTION = 8 /* of a long message */
+};
+
 typedef struct cover {
     sm_star_job *star;
     sm_lists lists;
@@ -17,12 +21,10 @@ typedef struct cover {
     uint32_t *weights;
     sm_tournament degrees; /* by place, as are the next two */
     bool *covered;
-    sm_set news;   /* this rank's new stars, or its newly covered vertices */
-    sm_set shared; /* those of all ranks, by vertex */
-    size_t quota;  /* the vertices that a rank may put into one message */
-    uint32_t *own_news;
-    int64_t *counts;
-    int64_t *message; /* two vertices to a word */
+    sm_set news;       /* this rank's new stars, or its newly covered vertices */
+    sm_set shared;     /* those of all ranks, by vertex */
+    size_t quota;      /* the vertices that a rank may put into a long message */
+    uint32_t *message; /* reduced two to a word, so quotas are even */
     sm_reader reader;
     sm_writer stars;
 } cover;
@@ -38,50 +40,39 @@ static void lay_out(sm_plan *plan, void *state)
     cover->covered = sm_take(plan, "cover", places, sizeof *cover->covered);
     sm_take_set(plan, &cover->news, places);
     sm_take_set(plan, &cover->shared, star->vertices);
-    cover->quota = sm_max(2048 / ranks, 64);
-    cover->own_news = sm_take(plan, "messages", cover->quota, sizeof *cover->own_news);
-    cover->counts = sm_take(plan, "messages", ranks, sizeof *cover->counts);
-    cover->message = sm_take(plan, "messages", cover->quota * ranks / 2 + 1, sizeof(int64_t));
+    cover->quota = sm_round_up(sm_max(2048 / ranks, 64), (size_t)2 * SHORT_FRACTION);
+    cover->message = sm_take(plan, "messages", cover->quota * ranks, sizeof *cover->message);
     sm_take_reader(plan, 0, &cover->reader, sm_stream_for(plan, star->rows));
     sm_take_writer(plan, 0, &cover->stars, sm_stream_for(plan, star->rows));
     sm_take_lists(plan, &cover->lists, star);
     sm_take_list(plan, &cover->list, &cover->lists);
 }
 
-/* Each rank writes up to its quota into its own stretch of a message of zeros, and a sum joins
- * them. Says whether any rank may have more. */
-static bool share_some_news(sm_job *job, cover *cover)
+/* Each rank writes up to `quota` of its places, each plus 1, into its own stretch of a message of
+ * zeros, and a sum joins them. Says whether any rank may have more. */
+static bool share_some_news(sm_job *job, cover *cover, size_t quota)
 {
-    size_t count = 0;
-    while (count < cover->quota && sm_set_take(&cover->news, &cover->own_news[count]))
-        count++;
-    memset(cover->counts, 0, (size_t)job->ranks * sizeof *cover->counts);
-    cover->counts[job->rank] = (int64_t)count;
-    sm_reduce(job, cover->counts, (size_t)job->ranks, SM_SUM);
-    size_t start = 0;
-    size_t total = 0;
+    const uint32_t ranks = (uint32_t)job->ranks;
+    memset(cover->message, 0, quota * ranks * sizeof *cover->message);
+    uint32_t *own = cover->message + quota * (size_t)job->rank;
+    for (size_t count = 0; count < quota && sm_set_take(&cover->news, &own[count]); count++)
+        own[count]++;
+    sm_reduce(job, (void *)cover->message, quota / 2 * ranks, SM_SUM);
     bool more = false;
-    for (int rank = 0; rank < job->ranks; rank++) {
-        start = rank == job->rank ? total : start;
-        total += (size_t)cover->counts[rank];
-        more |= (size_t)cover->counts[rank] == cover->quota;
+    for (uint32_t rank = 0; rank < ranks; rank++) {
+        const uint32_t *places = cover->message + quota * rank;
+        for (size_t index = 0; index < quota && places[index]; index++)
+            sm_set_add(&cover->shared, (places[index] - 1) * ranks + rank);
+        more |= places[quota - 1] != 0;
     }
-
-    memset(cover->message, 0, (total + 1) / 2 * sizeof *cover->message);
-    for (size_t index = 0, slot = start; index < count; index++, slot++) {
-        int64_t vertex = (int64_t)cover->own_news[index] * job->ranks + job->rank;
-        cover->message[slot / 2] |= vertex << slot % 2 * 32;
-    }
-    sm_reduce(job, cover->message, (total + 1) / 2, SM_SUM);
-    for (size_t slot = 0; slot < total; slot++)
-        sm_set_add(&cover->shared, (uint32_t)(cover->message[slot / 2] >> slot % 2 * 32));
     return more;
 }
 
+/* Most rounds have little news, and then one short message carries it all. */
 static void share_news(sm_job *job, cover *cover)
 {
-    while (share_some_news(job, cover))
-        continue;
+    for (size_t quota = cover->quota / SHORT_FRACTION; share_some_news(job, cover, quota);)
+        quota = cover->quota;
 }
 
 /* Adds `change`, once for each row of a vertex, to the keys of the vertex and its neighbors. */
