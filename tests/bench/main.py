@@ -22,12 +22,8 @@ from timing import GNU_TIME, RunError
 from workloads import UnavailableError, prepare_all
 
 BUILT_PROGRAM = Path(__file__).resolve().parents[2] / "build" / "starmeans"
-<<<<<<< Updated upstream
 EXPERIMENTS = {"papers": papers.EXPERIMENTS, "io": storage.EXPERIMENTS}
-SUITE_NAMES = [*SUITES, "seeding", "quality", *EXPERIMENTS, "prepare"]
-=======
-SUITE_NAMES = [*SUITES, "seeding", "quality", "ranks", "prepare"]
->>>>>>> Stashed changes
+SUITE_NAMES = [*SUITES, "seeding", "quality", "ranks", *EXPERIMENTS, "prepare"]
 ONCE_ABOVE_SECONDS = 120
 QUICK_ONCE_ABOVE_SECONDS = 10
 ENVIRONMENT_HELP = """environment:
@@ -54,11 +50,7 @@ def build_parser() -> argparse.ArgumentParser:
         nargs="*",
         default=list(SUITES),
         metavar="SUITE",
-<<<<<<< Updated upstream
-        help=f"{', '.join(SUITES)} (the default), seeding, quality, papers, io, "
-=======
-        help=f"{', '.join(SUITES)} (the default), seeding, quality, ranks, "
->>>>>>> Stashed changes
+        help=f"{', '.join(SUITES)} (the default), seeding, quality, ranks, papers, io, "
         "or prepare to only make the workloads",
     )
     add("--only", default="", metavar="PATTERN", help="a regular expression for workload names")
