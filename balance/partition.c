@@ -113,9 +113,9 @@ bool sm_partition_balance(sm_partition *next, const int64_t *nanoseconds, double
         last_speeds[rank] = speed;
         fastest = fmax(fastest, speeds[rank]);
     }
+    double before = longest_seconds(next->ranks, rows, speeds);
     for (int rank = 0; rank < next->ranks; rank++)
         speeds[rank] = fmax(speeds[rank], LEAST_SPEED * fastest);
-    double before = longest_seconds(next->ranks, rows, speeds);
     sm_partition_fit(next, speeds, rows);
     double gain = before - longest_seconds(next->ranks, rows, speeds);
     return gain > fmax(LEAST_GAIN * before, LEAST_GAIN_SECONDS);
