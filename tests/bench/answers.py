@@ -7,12 +7,37 @@ import numpy as np
 import scipy.sparse
 
 
+def from_summary(result: Path, key: str) -> float:
+    return float(json.loads((result / "summary.json").read_text())[key])
+
+
 def inertia(result: Path) -> float:
-    return float(json.loads((result / "summary.json").read_text())["inertia"])
+    return from_summary(result, "inertia")
+
+
+def inertia_per_row(result: Path) -> float:
+    return inertia(result) / from_summary(result, "rows")
 
 
 def edges(result: Path) -> float:
-    return float(json.loads((result / "summary.json").read_text())["edges"])
+    return from_summary(result, "edges")
+
+
+def edges_per_pair(result: Path) -> float:
+    return 2 * edges(result) / from_summary(result, "rows") ** 2
+
+
+def digest(result: Path) -> float:
+    """Return as much of the digest of the result files as a float holds."""
+    return int(json.loads((result / "summary.json").read_text())["digest"][:12], 16)
+
+
+def printed_ari(path: Path) -> float:
+    return float(json.loads(path.read_text())["ari"])
+
+
+def printed_inertia(path: Path) -> float:
+    return float(path.read_text().split()[1])
 
 
 def listed_pairs(path: Path) -> float:
@@ -25,4 +50,5 @@ def sparse_rows(path: Path) -> float:
 
 
 def absolute_sum(path: Path) -> float:
-    return float(np.abs(np.load(path)).sum(dtype=np.float64))
+    values = scipy.sparse.load_npz(path).data if path.suffix == ".npz" else np.load(path)
+    return float(np.abs(values, dtype=np.float64).sum())

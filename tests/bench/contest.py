@@ -6,7 +6,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 
-from timing import Command, OutrunError, Run, RunError, time_peer, time_starmeans, warm
+from timing import (
+    Command,
+    OutrunError,
+    RefusedError,
+    Run,
+    RunError,
+    time_peer,
+    time_starmeans,
+    warm,
+)
+from workloads import UnavailableError
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,14 @@ class Contest:
     heat_input: Path | None = None
     # How many times faster than the peer the tool is that it stands in for.
     lead: float = 1.0
+    # The peers of a quick run, if the others take too long.
+    quick_peers: Mapping[str, float] = field(default_factory=dict)
+    # The peers that are starmeans itself, called in another way.
+    variants: Mapping[str, Command] = field(default_factory=dict)
+    # Whether an answer under the peer's is better, and so never a disagreement.
+    lower_is_better: bool = False
+    # Whether a budget under the floor skips the contest, and does not fail it.
+    may_be_refused: bool = False
 
 
 @dataclass
@@ -56,32 +74,47 @@ def median_seconds(runs: Sequence[Run]) -> float:
     return median(run.seconds for run in runs)
 
 
+def median_cpu_seconds(runs: Sequence[Run]) -> float:
+    return median(run.cpu_seconds for run in runs)
+
+
 def record(runs: list[Run], name: str, run: Run) -> None:
-    print(f"  {name}: {run.seconds:.3f} s, answer {run.answer:.9g}", file=sys.stderr)
+    times = f"{run.seconds:.3f} s, CPU {run.cpu_seconds:.3f} s"
+    print(f"  {name}: {times}, answer {run.answer:.9g}", file=sys.stderr)
     runs.append(run)
 
 
-def run_heat(contest: Contest) -> str:
+def run_heat(contest: Contest) -> tuple[str, Run]:
     """Return the fastest peer on the small input, stopping each once it cannot win."""
     path = contest.heat_input or contest.input
     warm(path)
-    winner, best = "", 0.0
+    leaders: list[tuple[str, Run]] = []
     for peer in contest.peers:
+        limit = leaders[-1][1].seconds if leaders else 0
         try:
-            best = time_peer(peer, {"path": path, **contest.arguments}, limit=best).seconds
+            leaders.append((peer, time_peer(peer, {"path": path, **contest.arguments}, limit)))
         except OutrunError:
             continue
-        winner = peer
-        print(f"  {peer} leads the heat: {best:.3f} s", file=sys.stderr)
-    return winner
+        print(f"  {peer} leads the heat: {leaders[-1][1].seconds:.3f} s", file=sys.stderr)
+    return leaders[-1]
 
 
-def choose_peers(contest: Contest, settings: Settings) -> list[str]:
+def choose_peers(contest: Contest, settings: Settings) -> dict[str, list[Run]]:
+    """Return the peers to time, each with the runs that it has already made."""
     if not settings.peers:
-        return []
+        return {variant: [] for variant in contest.variants}
+    if settings.quick and contest.quick_peers:
+        return {peer: [] for peer in contest.quick_peers}
     if settings.quick and len(contest.peers) > 1:
-        return [run_heat(contest)]
-    return list(contest.peers)
+        winner, run = run_heat(contest)
+        return {winner: [] if contest.heat_input else [run]}
+    return {peer: [] for peer in contest.peers}
+
+
+def agrees(contest: Contest, ours: float, peer: str, theirs: float) -> bool:
+    tolerance = {**contest.peers, **contest.quick_peers}[peer]
+    excess = ours - theirs if contest.lower_is_better else abs(ours - theirs)
+    return excess <= tolerance * theirs
 
 
 def disagreements(contest: Contest, outcome: Outcome) -> list[str]:
@@ -90,7 +123,7 @@ def disagreements(contest: Contest, outcome: Outcome) -> list[str]:
     if any(run.answer != ours for run in outcome.ours):
         found.append("the answer of starmeans differs between runs")
     for peer, runs in outcome.peers.items():
-        if not all(abs(ours - run.answer) <= contest.peers[peer] * run.answer for run in runs):
+        if not all(agrees(contest, ours, peer, run.answer) for run in runs):
             found.append(f"starmeans answers {ours:.9g}, {peer} {runs[0].answer:.9g}")
     return found
 
@@ -104,12 +137,17 @@ def hold(contest: Contest, settings: Settings) -> Outcome:
         for _ in range(settings.repeats):
             ours = time_starmeans(settings.program, settings.memory, contest.command)
             record(outcome.ours, "starmeans", ours)
-            for peer in peers:
-                earlier = outcome.peers.get(peer)
-                if not earlier or earlier[0].seconds <= settings.once_above:
-                    theirs = time_peer(peer, {"path": contest.input, **contest.arguments})
-                    record(outcome.peers.setdefault(peer, []), peer, theirs)
+            for peer, runs in peers.items():
+                if variant := contest.variants.get(peer):
+                    record(runs, peer, time_starmeans(settings.program, settings.memory, variant))
+                elif not runs or runs[0].seconds <= settings.once_above:
+                    record(
+                        runs, peer, time_peer(peer, {"path": contest.input, **contest.arguments})
+                    )
+                outcome.peers[peer] = runs
     except RunError as failure:
+        if contest.may_be_refused and isinstance(failure, RefusedError):
+            raise UnavailableError(str(failure).rpartition(": ")[2]) from failure
         outcome.problems.append(str(failure))
     else:
         outcome.problems += disagreements(contest, outcome)

@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -14,18 +15,21 @@ import quality
 import ranks
 import report
 import storage
+from budget import BUDGET
 from contest import Outcome, Settings, hold
 from experiment import PAGES, Laboratory
 from seeding import COMPARISONS
 from suites import SUITES
-from timing import GNU_TIME, RunError
+from timing import GNU_TIME, SOURCES, RunError
+from wide import WIDE
 from workloads import UnavailableError, prepare_all
 
-BUILT_PROGRAM = Path(__file__).resolve().parents[2] / "build" / "starmeans"
+BUILT_PROGRAM = SOURCES / "build" / "starmeans"
+SPEED_SUITES = {**SUITES, "budget": BUDGET, "wide": WIDE}
 EXPERIMENTS = {"papers": papers.EXPERIMENTS, "io": storage.EXPERIMENTS}
-SUITE_NAMES = [*SUITES, "seeding", "quality", "ranks", *EXPERIMENTS, "prepare"]
+SUITE_NAMES = [*SPEED_SUITES, "seeding", "quality", "ranks", *EXPERIMENTS, "prepare"]
 ONCE_ABOVE_SECONDS = 120
-QUICK_ONCE_ABOVE_SECONDS = 10
+QUICK_ONCE_ABOVE_SECONDS = 2
 ENVIRONMENT_HELP = """environment:
   STARMEANS_BENCH_CACHE  folder of peers and workloads (default: ~/.cache/starmeans-bench)
   STARMEANS_CORPORA      folder with newsgroups.jsonl.gz, titles.txt.gz and the corpora of
@@ -50,15 +54,19 @@ def build_parser() -> argparse.ArgumentParser:
         nargs="*",
         default=list(SUITES),
         metavar="SUITE",
-        help=f"{', '.join(SUITES)} (the default), seeding, quality, ranks, papers, io, "
-        "or prepare to only make the workloads",
+        help=f"{', '.join(SUITES)} (the default), budget, wide, seeding, quality, ranks, "
+        "papers, io, or prepare to only make the workloads",
     )
     add("--only", default="", metavar="PATTERN", help="a regular expression for workload names")
     add("--repeats", type=int, default=3, metavar="N", help="runs of each tool (default: 3)")
     add("--program", default=str(BUILT_PROGRAM), metavar="PATH", help="default: build/starmeans")
     add("--memory", default="64M", metavar="SIZE", help="the budget of starmeans (default: 64M)")
     add("--no-peers", action="store_true", help="time starmeans alone")
-    add("--quick", action="store_true", help="time only the peer that wins a short heat")
+    add(
+        "--quick",
+        action="store_true",
+        help="time only the peer that wins a short heat, and a slow join on a tenth of its rows",
+    )
     add(
         "--once-above",
         type=float,
@@ -104,17 +112,21 @@ def chosen(names: Iterable[str], pattern: str) -> Iterable[str]:
 
 def run_speed_suite(title: str, pattern: str, settings: Settings) -> bool:
     """Return whether every run worked and every answer agreed."""
+    suite = SPEED_SUITES[title]
+    if suite.brief and settings.quick:
+        settings = replace(settings, once_above=0)
     outcomes: dict[str, Outcome] = {}
     notes = []
-    for name in chosen(SUITES[title].contests, pattern):
+    for name in chosen(suite.contests, pattern):
         try:
-            outcomes[name] = hold(SUITES[title].contests[name](), settings)
+            outcomes[name] = hold(suite.contests[name](), settings)
         except UnavailableError as cause:
             notes.append(f"{name}: skipped, {cause}")
         else:
+            report.print_progress(suite, name, outcomes[name])
             notes += [f"{name}: {problem}" for problem in outcomes[name].problems]
     if outcomes or notes:
-        report.print_speed(title, SUITES[title], outcomes, notes)
+        report.print_speed(title, suite, outcomes, notes)
     return not any(outcome.problems for outcome in outcomes.values())
 
 

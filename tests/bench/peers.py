@@ -5,14 +5,16 @@ serves to check the answer happens after the clock stops. The last line of outpu
 """
 
 import json
+import os
 import signal
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,65 +25,156 @@ Matrix: TypeAlias = NDArray[np.float32]
 
 SPARSE_BLOCK_ROWS = 10_000
 DENSE_BLOCK_ROWS = 1024
+GOWER_BLOCK_ROWS = 16
 
 
 class Clock:
     def __init__(self, limit: float) -> None:
         self.limit = limit
         self.seconds = 0.0
+        self.cpu_seconds = 0.0
         self.peak_kib = 0
 
     @contextmanager
     def running(self) -> Iterator[None]:
         # An unhandled SIGALRM ends the process even inside a library's loop; 0 sets no alarm.
         signal.setitimer(signal.ITIMER_REAL, self.limit)
-        start = time.perf_counter()
+        start, cpu_start = time.perf_counter(), time.process_time()
         yield
         self.seconds = time.perf_counter() - start
+        self.cpu_seconds = time.process_time() - cpu_start
         signal.setitimer(signal.ITIMER_REAL, 0)
         # Unlike getrusage, this leaves out what the parent held before exec.
         self.peak_kib = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 
 
+@contextmanager
+def scratch_file(name: str) -> Iterator[Path]:
+    """Name a file on the disk that starmeans writes to."""
+    with tempfile.TemporaryDirectory(
+        prefix="run-", dir=os.environ["STARMEANS_BENCH_CACHE"]
+    ) as folder:
+        yield Path(folder, name)
+
+
+def load(path: str) -> Matrix:
+    """Widen bytes and halves to float32, as scikit-learn itself would take the slower float64."""
+    data = np.load(path)
+    return np.asarray(data, np.result_type(data, np.float32))
+
+
 def inertia(data: Matrix, centers: Matrix) -> float:
     """Sum in double, since the peers' own float32 sums drift over millions of rows."""
+    origin = centers.mean(axis=0)
+    centers = centers - origin
     half_norms = (centers**2).sum(axis=1) / 2
     total = 0.0
     for start in range(0, len(data), DENSE_BLOCK_ROWS):
-        block = data[start : start + DENSE_BLOCK_ROWS]
+        block = data[start : start + DENSE_BLOCK_ROWS] - origin
         labels = (half_norms - block @ centers.T).argmin(axis=1)
         total += float(((block - centers[labels]) ** 2).sum(dtype=np.float64))
     return total
 
 
-def scikit_learn(clock: Clock, path: str, init: str, iterations: int, algorithm: str) -> float:
+def scikit_learn(
+    clock: Clock, path: str, init: str, iterations: int, algorithm: str, weights: str = ""
+) -> float:
+    from scipy.sparse import issparse, load_npz
     from sklearn.cluster import KMeans
 
     with clock.running():
-        data, first = np.load(path), np.load(init)
+        data, first = load_npz(path) if path.endswith(".npz") else load(path), load(init)
         model = KMeans(
             len(first), init=first, max_iter=iterations, tol=0, algorithm=algorithm, copy_x=False
-        ).fit(data)
+        ).fit(data, sample_weight=np.load(weights) if weights else None)
+    if weights or issparse(data):
+        return float(model.inertia_)
     return inertia(data, model.cluster_centers_)
 
 
-def intelex(clock: Clock, path: str, init: str, iterations: int) -> float:
+def intelex(clock: Clock, **arguments: Any) -> float:
     from sklearnex import patch_sklearn
 
     patch_sklearn(verbose=False)
-    return scikit_learn(clock, path, init, iterations, "lloyd")
+    return scikit_learn(clock, algorithm="lloyd", **arguments)
 
 
-def faiss_kmeans(clock: Clock, path: str, init: str, iterations: int) -> float:
+def faiss_kmeans(
+    clock: Clock, path: str, init: str, iterations: int, cosine: bool = False
+) -> float:
     import faiss
 
     with clock.running():
-        data, first = np.load(path), np.load(init)
+        data, first = load(path), load(init)
+        if cosine:
+            faiss.normalize_L2(data)
         model = faiss.Kmeans(
-            data.shape[1], len(first), niter=iterations, max_points_per_centroid=len(data)
+            data.shape[1],
+            len(first),
+            niter=iterations,
+            max_points_per_centroid=len(data),
+            spherical=cosine,
         )
         model.train(data, init_centroids=first)
+    # Between unit rows, 1 - cosine is half the squared distance.
+    return inertia(data, np.asarray(model.centroids)) / (2 if cosine else 1)
+
+
+def faiss_defaults(clock: Clock, path: str, k: int) -> float:
+    import faiss
+
+    with clock.running():
+        data = load(path)
+        model = faiss.Kmeans(data.shape[1], k)
+        model.train(data)
+        model.assign(data)
     return inertia(data, np.asarray(model.centroids))
+
+
+def mini_batch(clock: Clock, path: str, k: int) -> float:
+    from sklearn.cluster import MiniBatchKMeans
+
+    with clock.running():
+        data = load(path)
+        model = MiniBatchKMeans(k, random_state=0).fit(data)
+    return inertia(data, model.cluster_centers_)
+
+
+def faiss_assign(clock: Clock, path: str, init: str) -> float:
+    import faiss
+
+    with clock.running():
+        squares, _ = faiss.knn(load(path), load(init), 1)
+    return float(squares.sum(dtype=np.float64))
+
+
+def scikit_learn_assign(clock: Clock, path: str, init: str) -> float:
+    from sklearn.metrics import pairwise_distances_argmin_min
+
+    with clock.running():
+        _, distances = pairwise_distances_argmin_min(load(path), load(init))
+    return float((distances**2).sum(dtype=np.float64))
+
+
+def scikit_learn_table(clock: Clock, path: str, k: int) -> float:
+    import pandas as pd
+    from sklearn.cluster import KMeans
+
+    with scratch_file("labels.csv") as output, clock.running():
+        table = pd.read_csv(path)
+        model = KMeans(k, random_state=0)
+        distances = model.fit_transform(table).min(axis=1)
+        pd.DataFrame({"cluster": model.labels_, "distance": distances}).to_csv(output)
+    return float(model.inertia_)
+
+
+def scikit_learn_scores(clock: Clock, path: str, labels: str) -> float:
+    from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
+
+    with clock.running():
+        truth, found = np.load(path), np.load(labels)
+        normalized_mutual_info_score(truth, found)
+        return float(adjusted_rand_score(truth, found))
 
 
 def super_kmeans(clock: Clock, path: str, init: str, iterations: int) -> float:
@@ -127,6 +220,69 @@ def sparse_dot_topn(clock: Clock, path: str, threshold: float, top_n: int, threa
     return pairs
 
 
+def sparse_dot_topn_tenth(
+    clock: Clock, path: str, threshold: float, top_n: int, threads: int
+) -> float:
+    """Estimate the time and the pairs from every tenth row, as each row is joined on its own."""
+    from scipy.sparse import load_npz
+    from sparse_dot_topn import sp_matmul_topn
+
+    data = load_npz(path)
+    sample, transposed = data[::10], data.T.tocsr()
+    with clock.running():
+        found = sp_matmul_topn(sample, transposed, top_n, threshold, n_threads=threads)
+    clock.seconds *= 10
+    clock.cpu_seconds *= 10
+    themselves = np.count_nonzero(np.diff(sample.indptr))
+    return float(10 * (found.nnz - themselves) / 2)
+
+
+def scipy_jaccard(clock: Clock, path: str, threshold: float) -> float:
+    from scipy.sparse import load_npz
+
+    pairs = 0
+    with clock.running():
+        sets = load_npz(path).sign()
+        sizes, transposed = np.diff(sets.indptr), sets.T.tocsr()
+        for start in range(0, len(sizes), DENSE_BLOCK_ROWS):
+            shared = (sets[start : start + DENSE_BLOCK_ROWS] @ transposed).tocoo()
+            rows, columns = shared.row + start, shared.col
+            similar = shared.data >= threshold * (sizes[rows] + sizes[columns] - shared.data)
+            pairs += int(np.count_nonzero(similar & (rows < columns)))
+    return pairs
+
+
+def numpy_gower(clock: Clock, path: str, threshold: float) -> float:
+    import pandas as pd
+
+    pairs = 0
+    with clock.running():
+        table = pd.read_csv(path)
+        numbers = table.select_dtypes("number")
+        scaled = (numbers / (numbers.max() - numbers.min())).to_numpy(np.float32).T.copy()
+        codes = [pd.factorize(table[name])[0] for name in table if name not in numbers]
+        for start in range(0, len(table), GOWER_BLOCK_ROWS):
+            block = slice(start, start + GOWER_BLOCK_ROWS)
+            distances = sum(abs(column[block, None] - column[start:]) for column in scaled)
+            for column in codes:
+                distances += column[block, None] != column[start:]
+            near = distances <= (1 - threshold) * table.shape[1]
+            pairs += int(np.count_nonzero(np.triu(near, 1)))
+    return pairs
+
+
+def scipy_graph(clock: Clock, path: str, threshold: float) -> float:
+    import pandas as pd
+    from scipy.sparse import csr_array
+
+    with clock.running():
+        edges = pd.read_csv(path).query(f"similarity >= {threshold}")
+        rows = edges.b.max() + 1
+        half = csr_array((edges.similarity, (edges.a, edges.b)), (rows, rows))
+        graph = half + half.T
+    return int(graph.nnz // 2)
+
+
 def faiss_range_search(clock: Clock, path: str, threshold: float) -> float:
     import faiss
 
@@ -140,23 +296,51 @@ def faiss_range_search(clock: Clock, path: str, threshold: float) -> float:
     return int(np.count_nonzero(rows < neighbors))
 
 
+def similar_blocks(path: str, threshold: float) -> Iterator[dict[str, NDArray[Any]]]:
+    data = np.load(path)
+    data /= np.linalg.norm(data, axis=1, keepdims=True)
+    for start in range(0, len(data), DENSE_BLOCK_ROWS):
+        scores = data[start : start + DENSE_BLOCK_ROWS] @ data[start:].T
+        rows, columns = np.divmod(np.flatnonzero(scores >= threshold), scores.shape[1])
+        rows, columns = rows[rows < columns], columns[rows < columns]
+        yield {"a": start + rows, "b": start + columns, "similarity": scores[rows, columns]}
+
+
 def blocked_numpy(clock: Clock, path: str, threshold: float) -> float:
-    pairs = 0
     with clock.running():
-        data = np.load(path)
-        data /= np.linalg.norm(data, axis=1, keepdims=True)
-        for start in range(0, len(data), DENSE_BLOCK_ROWS):
-            scores = data[start : start + DENSE_BLOCK_ROWS] @ data[start:].T
-            rows, columns = np.divmod(np.flatnonzero(scores >= threshold), scores.shape[1])
-            pairs += int(np.count_nonzero(rows < columns))
-    return pairs
+        return sum(len(block["a"]) for block in similar_blocks(path, threshold))
 
 
-def tfidf_vectorizer(clock: Clock, path: str) -> float:
+def numpy_pairs(clock: Clock, path: str, threshold: float) -> float:
+    import pandas as pd
+
+    with scratch_file("pairs.csv") as output, clock.running():
+        found = [pd.DataFrame(block) for block in similar_blocks(path, threshold)]
+        pd.concat(found).to_csv(output, index=False)
+    return sum(map(len, found))
+
+
+def python_convert(clock: Clock, path: str) -> float:
+    from scipy.sparse import issparse, save_npz
+
+    from formats import FORMATS
+
+    read = FORMATS[Path(path).name.partition(".")[2]].read
+    with scratch_file("rows") as output, clock.running():
+        rows = read(Path(path))
+        if issparse(rows):
+            save_npz(output, rows.tocsr(), compressed=False)
+        else:
+            np.save(output, np.ascontiguousarray(rows))
+    return float(abs(rows.astype(np.float64)).sum())
+
+
+def tfidf_vectorizer(clock: Clock, path: str, ngrams: int = 0) -> float:
     from sklearn.feature_extraction.text import TfidfVectorizer
 
+    options = {"analyzer": "char", "ngram_range": (ngrams, ngrams)} if ngrams else {}
     with clock.running():
-        vectorizer = TfidfVectorizer(sublinear_tf=True, dtype=np.float32)
+        vectorizer = TfidfVectorizer(sublinear_tf=True, dtype=np.float32, **options)
         vectors = vectorizer.fit_transform(read_texts(Path(path)))
     return int(vectors.shape[0])
 
@@ -176,7 +360,19 @@ PEERS: dict[str, Callable[..., float]] = {
     "faiss": faiss_kmeans,
     "SuperKMeans": super_kmeans,
     "scikit-learn defaults": scikit_learn_defaults,
+    "faiss defaults": faiss_defaults,
+    "MiniBatchKMeans": mini_batch,
+    "faiss knn": faiss_assign,
+    "scikit-learn argmin": scikit_learn_assign,
+    "pandas and scikit-learn": scikit_learn_table,
+    "scikit-learn metrics": scikit_learn_scores,
     "sparse_dot_topn": sparse_dot_topn,
+    "sparse_dot_topn, from a tenth": sparse_dot_topn_tenth,
+    "SciPy product": scipy_jaccard,
+    "NumPy Gower": numpy_gower,
+    "pandas and SciPy": scipy_graph,
+    "NumPy and pandas": numpy_pairs,
+    "Python reader": python_convert,
     "faiss range_search": faiss_range_search,
     "blocked NumPy": blocked_numpy,
     "TfidfVectorizer": tfidf_vectorizer,
@@ -188,7 +384,8 @@ def main() -> None:
     arguments = json.loads(sys.argv[2])
     clock = Clock(arguments.pop("limit"))
     answer = PEERS[sys.argv[1]](clock, **arguments)
-    print(json.dumps({"seconds": clock.seconds, "peak_kib": clock.peak_kib, "answer": answer}))
+    times = {"seconds": clock.seconds, "cpu_seconds": clock.cpu_seconds}
+    print(json.dumps({**times, "peak_kib": clock.peak_kib, "answer": answer}))
 
 
 if __name__ == "__main__":

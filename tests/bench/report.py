@@ -3,13 +3,14 @@
 import os
 import platform
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from importlib.metadata import distributions
 from pathlib import Path
-from statistics import geometric_mean, mean
+from statistics import geometric_mean, mean, median
 
-from contest import Outcome, Settings, median_seconds
-from seeding import SEEDS, Comparison
+from contest import Outcome, Settings, median_cpu_seconds, median_seconds
+from seeding import FIRST_ITERATIONS, SEEDS, Comparison, seeding_in_iterations
 from suites import Suite
 from timing import THREADS, Run, held_to_avx2
 
@@ -108,7 +109,16 @@ def speed_row(suite: Suite, name: str, outcome: Outcome) -> Row:
         row[f"{suite.estimated}, s (estimate)"] = f"{median_seconds(runs) / outcome.lead:.3f}"
     ratio = outcome.ratio()
     row["Ratio (estimate)" if suite.estimated else "Ratio"] = f"{ratio:.2f}x" if ratio else "failed"
+    if ratio:
+        cpu_ratio = median_cpu_seconds(runs) / outcome.lead / median_cpu_seconds(outcome.ours)
+        row["Ratio of CPU time"] = f"{cpu_ratio:.2f}x"
     return row
+
+
+def print_progress(suite: Suite, name: str, outcome: Outcome) -> None:
+    """Show a row once it is done, since the table must wait for the last."""
+    cells = [f"{column}: {cell}" for column, cell in speed_row(suite, name, outcome).items()]
+    print(" | ".join(cells + outcome.problems), file=sys.stderr)
 
 
 def difference(peer: Run, ours: float) -> str:
@@ -140,6 +150,7 @@ def seeding_row(name: str, comparison: Comparison) -> Row:
         "starmeans, s": seconds(timed),
         "MiB": mebibytes(comparison.ours),
         "Seeds timed": str(len(timed)),
+        "Seeding, in iterations": f"{median(map(seeding_in_iterations, comparison.ours)):.1f}",
     }
     if comparison.peer_runs:
         theirs = mean(comparison.peer_inertias)
@@ -153,7 +164,8 @@ def seeding_row(name: str, comparison: Comparison) -> Row:
 def print_seeding(comparisons: Mapping[str, Comparison], notes: Sequence[str]) -> None:
     print(
         f"## seeding\n\nDefault runs to convergence, seeds {SEEDS[0]} to {SEEDS[-1]}, against the "
-        "defaults of scikit-learn's KMeans. Each tool stops by its own rule.\n"
+        "defaults of scikit-learn's KMeans. Each tool stops by its own rule. The seeding's "
+        f"passes are measured in the mean time of the first {FIRST_ITERATIONS} iterations.\n"
     )
     print_table([seeding_row(name, comparison) for name, comparison in comparisons.items()])
     print_notes(notes)

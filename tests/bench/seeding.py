@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from statistics import mean
 
 import answers
 from contest import Settings, record
@@ -13,6 +14,8 @@ from workloads import cached, prepare_first_rows
 
 SEEDS = range(10)
 PEER = "scikit-learn defaults"
+# Later iterations skip most rows, and their number differs from seed to seed.
+FIRST_ITERATIONS = 20
 
 
 @dataclass
@@ -21,6 +24,20 @@ class Comparison:
     peer_inertias: list[float] = field(default_factory=list)
     # The first seeds again: a time, unlike an inertia, is never taken from the cache.
     peer_runs: list[Run] = field(default_factory=list)
+
+
+def pass_seconds(run: Run, name: str) -> list[float]:
+    return [
+        entry["compute_seconds"] + entry["io_seconds"] + entry["communication_seconds"]
+        for entry in run.passes
+        if entry["name"] == name
+    ]
+
+
+def seeding_in_iterations(run: Run) -> float:
+    return sum(pass_seconds(run, "seeding")) / mean(
+        pass_seconds(run, "iteration")[:FIRST_ITERATIONS]
+    )
 
 
 def run_peer(data: Path, k: int, seed: int) -> Run:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 
@@ -28,6 +29,9 @@ KMEANS_PEERS = {
 if not find_spec("sklearnex"):  # It exists for x86-64 only.
     del KMEANS_PEERS["intelex"]
 PAIRS_TOLERANCE = 2e-4
+# On more rows, a quick run estimates the peer's time and pairs from a tenth of them.
+QUICK_JOIN_ROWS = 200_000
+SAMPLED_PAIRS_TOLERANCE = 0.1
 
 
 @dataclass(frozen=True)
@@ -38,15 +42,20 @@ class Suite:
     contests: Mapping[str, Callable[[], Contest]]
     # The tool whose time is estimated from the peer's, if any.
     estimated: str = ""
+    # Whether a quick run times each peer once, because the suite has many short rows.
+    brief: bool = False
+
+
+def lloyd_words(data: Path, init: Path, k: int, iterations: int) -> list[object]:
+    return ["kmeans", data, "-k", k, "--init", init, "--max-iter", iterations, "--tol", 0]
 
 
 def kmeans(name: str, k: int) -> Contest:
     data, init = prepare(name), prepare(first_centers_name(name, k))
-    words = ["kmeans", data, "-k", k, "--init", init, "--max-iter", ITERATIONS, "--tol", 0]
     heat_rows = max(len(np.load(data, mmap_mode="r")) // HEAT_DIVISOR, HEAT_MIN_ROWS)
     return Contest(
         data,
-        Command(words, "result", answers.inertia),
+        Command(lloyd_words(data, init, k, ITERATIONS), "result", answers.inertia),
         KMEANS_PEERS,
         {"init": init, "iterations": ITERATIONS},
         heat_input=prepare_first_rows(name, heat_rows),
@@ -56,12 +65,14 @@ def kmeans(name: str, k: int) -> Contest:
 def sparse_star(name: str, threshold: float, top_n: int, lead: float) -> Contest:
     """`top_n` lies just above the largest degree; `lead` is pL2AP's over sparse_dot_topn."""
     data = prepare(name)
+    large = answers.sparse_rows(data) > QUICK_JOIN_ROWS
     return Contest(
         data,
         Command(["star", data, "--threshold", threshold], "result", answers.edges),
         {"sparse_dot_topn": PAIRS_TOLERANCE},
         {"threshold": threshold, "top_n": top_n, "threads": THREADS},
         lead=lead,
+        quick_peers={"sparse_dot_topn, from a tenth": SAMPLED_PAIRS_TOLERANCE} if large else {},
     )
 
 
@@ -79,10 +90,13 @@ def dense(command: str, name: str, threshold: float) -> Contest:
     )
 
 
-def text_import(name: str) -> Contest:
-    data = prepare(name)
+def text_contest(data: Path) -> Contest:
     command = Command(["convert", data], "vectors.npz", answers.sparse_rows)
     return Contest(data, command, {"TfidfVectorizer": 0})
+
+
+def text_import(name: str) -> Contest:
+    return text_contest(prepare(name))
 
 
 def table_import(name: str) -> Contest:

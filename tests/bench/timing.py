@@ -2,19 +2,25 @@
 
 import json
 import os
+import resource
+import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from workloads import CACHE
+from workloads import CACHE, UnavailableError
 
 THREADS = len(os.sched_getaffinity(0))
 GNU_TIME = "/usr/bin/time"
+SOURCES = Path(__file__).resolve().parents[2]
+PRINTED = "printed"
+EARLIER = "earlier"
 AVX2_ONLY = {
     "OPENBLAS_CORETYPE": "Haswell",
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
@@ -28,6 +34,10 @@ class RunError(Exception):
     """A process failed; the message is its last line of errors."""
 
 
+class RefusedError(RunError):
+    """The budget is under the job's floor."""
+
+
 class OutrunError(Exception):
     """A peer was stopped at its time limit."""
 
@@ -37,6 +47,9 @@ class Run:
     seconds: float
     peak_kib: int
     answer: float
+    cpu_seconds: float
+    # From summary.json, if the run wrote one.
+    passes: Sequence[Mapping[str, Any]] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)
@@ -44,8 +57,38 @@ class Command:
     """A starmeans command line without `-o`, and how to read the answer from its output."""
 
     words: Sequence[object]
+    # PRINTED for a command that has no `-o`.
     output_name: str
     read_answer: Callable[[Path], float]
+    # A budget of its own, whatever the settings say.
+    memory: str = ""
+    # An untimed command before it, whose result the words name as EARLIER.
+    earlier: Sequence[object] = ()
+
+    def prepare(self, program: Path, folder: Path) -> None:
+        if self.earlier:
+            execute("starmeans", [program, *self.earlier, "-o", EARLIER], folder)
+
+    def line(self, program: Path, memory: str) -> list[object]:
+        output = [] if self.output_name == PRINTED else ["--quiet", "-o", self.output_name]
+        budget = ["--memory", self.memory or memory, "--threads", THREADS]
+        return [program, *self.words, *budget, *output]
+
+
+class Example(Command):
+    """A program of doc/examples, named by the first word, on the library beside the program."""
+
+    def prepare(self, program: Path, folder: Path) -> None:
+        source = SOURCES / "doc" / "examples" / f"{self.words[0]}.c"
+        library = program.parent / ".libs" / "libstarmeans.a"
+        includes = [f"-I{SOURCES}", f"-I{SOURCES / 'engine'}"]
+        words = ["cc", "-O2", *includes, source, library, "-lm", "-pthread", "-o", "example"]
+        if not library.exists():
+            raise UnavailableError(f"{library} is not built")
+        execute("cc", words, folder)
+
+    def line(self, program: Path, memory: str) -> list[object]:
+        return ["./example", *self.words[1:]]
 
 
 def held_to_avx2() -> bool:
@@ -54,29 +97,49 @@ def held_to_avx2() -> bool:
 
 def warm(path: Path) -> None:
     """Read a file, so that whoever runs first does not pay for a cold page cache."""
-    with path.open("rb", buffering=0) as file:
-        while file.read(1 << 20):
-            pass
+    for member in path.iterdir() if path.is_dir() else [path]:
+        with member.open("rb", buffering=0) as file:
+            while file.read(1 << 20):
+                pass
 
 
 def check(name: str, process: subprocess.CompletedProcess[str]) -> None:
     if process.returncode != 0:
         lines = process.stderr.strip().splitlines() or [f"exit status {process.returncode}"]
-        raise RunError(f"{name} failed: {lines[-1]}")
+        kind = RefusedError if "too small for this job" in lines[-1] else RunError
+        raise kind(f"{name} failed: {lines[-1]}")
+
+
+def execute(name: str, words: Sequence[object], folder: Path) -> str:
+    """Return what the command prints."""
+    process = subprocess.run(
+        list(map(str, words)), cwd=folder, capture_output=True, text=True, check=False
+    )
+    check(name, process)
+    return process.stdout
+
+
+def children_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def time_starmeans(program: str, memory: str, command: Command) -> Run:
+    path = Path(shutil.which(program) or program).resolve()
     # The cache is on a disk, whereas /tmp may be memory that the budget would not count.
-    with tempfile.TemporaryDirectory(prefix="run-", dir=CACHE) as folder:
-        output, peak = Path(folder, command.output_name), Path(folder, "peak")
+    with tempfile.TemporaryDirectory(prefix="run-", dir=CACHE) as name:
+        folder = Path(name)
+        output, peak = folder / command.output_name, folder / "peak"
+        command.prepare(path, folder)
         # A direct child would report this interpreter's peak RSS as its own.
-        words = [GNU_TIME, "--format=%M", f"--output={peak}", program, *command.words]
-        words += ["--memory", memory, "--threads", THREADS, "--quiet", "-o", output]
-        start = time.perf_counter()
-        process = subprocess.run(list(map(str, words)), capture_output=True, text=True, check=False)
-        seconds = time.perf_counter() - start
-        check("starmeans", process)
-        return Run(seconds, int(peak.read_text()), command.read_answer(output))
+        words = [GNU_TIME, "--format=%M", f"--output={peak}", *command.line(path, memory)]
+        start, cpu_start = time.perf_counter(), children_cpu_seconds()
+        printed = execute("starmeans", words, folder)
+        seconds, cpu_seconds = time.perf_counter() - start, children_cpu_seconds() - cpu_start
+        (folder / PRINTED).write_text(printed)
+        summary = output / "summary.json"
+        passes = json.loads(summary.read_text())["passes"] if summary.exists() else ()
+        return Run(seconds, int(peak.read_text()), command.read_answer(output), cpu_seconds, passes)
 
 
 def faiss_environment() -> dict[str, str]:

@@ -16,7 +16,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from texts import read_texts
 
-CACHE = Path(os.environ["STARMEANS_BENCH_CACHE"])
+CACHE = Path(os.environ["STARMEANS_BENCH_CACHE"]).resolve()
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 IDX_HEADER_BYTES = 16
 CHUNK_ROWS = 50_000
@@ -46,6 +46,8 @@ def cached(name: str, write: Callable[[Path], object]) -> Path:
             write(draft)
             draft.rename(path)
         finally:
+            if draft.is_dir():
+                shutil.rmtree(draft)
             draft.unlink(missing_ok=True)
     return path
 
@@ -103,12 +105,16 @@ def mixture_recipe(rows: int, columns: int, components: int) -> Recipe:
     )
 
 
-def write_first_centers(source: str, k: int, path: Path) -> None:
+def draw_centers(source: Path, k: int) -> NDArray[np.float32]:
     """Draw k distinct rows: twins would leave a cluster empty, which each tool refills its way."""
-    data = np.load(prepare(source), mmap_mode="r")
+    data = np.load(source, mmap_mode="r")
     drawn = data[np.random.default_rng(k).choice(len(data), 2 * k, replace=False)]
     first_copies = np.sort(np.unique(drawn, axis=0, return_index=True)[1])
-    np.save(path, drawn[first_copies[:k]])
+    return np.asarray(drawn[first_copies[:k]])
+
+
+def write_first_centers(source: str, k: int, path: Path) -> None:
+    np.save(path, draw_centers(prepare(source), k))
 
 
 def first_centers_name(source: str, k: int) -> str:
