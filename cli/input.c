@@ -96,6 +96,15 @@ sm_status import_input(session *session, sm_imported *imported)
     return SM_OK;
 }
 
+/* Readers suggest the input's options, which do not reach the files that go with it. */
+static void replace_option_cure(sm_error *error)
+{
+    char *cure = strrchr(error->message, ';');
+    if (cure && strstr(cure, " --"))
+        snprintf(cure, sizeof error->message - (size_t)(cure - error->message),
+                 "; save only the numbers, with no ids or index, as .npy or in UTF-8");
+}
+
 sm_status import_numbers(session *session, const char *path, sm_imported *imported)
 {
     /* Lines would otherwise be documents. Binary formats go by their names. */
@@ -106,5 +115,8 @@ sm_status import_numbers(session *session, const char *path, sm_imported *import
         .path_count = 1,
         .format = lines ? sm_format_name(SM_NUMBERS) : NULL,
     };
-    return import(session, &options, imported);
+    sm_status status = import(session, &options, imported);
+    if (status == SM_BAD_INPUT)
+        replace_option_cure(session->error);
+    return status;
 }

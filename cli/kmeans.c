@@ -63,6 +63,8 @@ static sm_status run_job(session *session)
     SM_TRY(import_input(session, &rows));
     if (session->shape_unknown)
         return SM_OK;
+    if (start_path)
+        SM_TRY(sm_check_headings(session->job, &rows.data, &start.data));
     if (!metric_is_settled && rows.data.kind == SM_TEXT)
         kmeans.metric = SM_COSINE;
     sm_kmeans_options options = kmeans;

@@ -77,6 +77,10 @@ sm_status sm_import(sm_job *job, const sm_import_options *options, sm_imported *
 /* Writes to the job's results what an import with `model` needs, if anything. */
 sm_status sm_save_import_model(sm_job *job, const sm_imported *imported);
 
+/* Fails if both are tables of one width, and `other` has a heading that differs from the input's.
+ */
+sm_status sm_check_headings(sm_job *job, const sm_data *input, const sm_data *other);
+
 /* Writes the rows to `file` as .npy, or as SciPy's .npz. */
 sm_status sm_convert(sm_job *job, const sm_data *data, const sm_file *file, bool npz);
 

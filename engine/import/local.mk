@@ -5,6 +5,7 @@ libcore_la_SOURCES += engine/import/binary.c
 libcore_la_SOURCES += engine/import/collector.c engine/import/collector.h
 libcore_la_SOURCES += engine/import/convert.c
 libcore_la_SOURCES += engine/import/textual.c
+libcore_la_SOURCES += engine/import/headings.c
 libcore_la_SOURCES += engine/import/import.c
 libcore_la_SOURCES += engine/import/inputs.c engine/import/inputs.h
 libcore_la_SOURCES += engine/import/listing.c

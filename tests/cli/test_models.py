@@ -68,3 +68,24 @@ def test_weights_and_a_start_come_as_arrays_or_as_text(starmeans, name):
     options = ("--weights", name, "--init", "start.txt")
     result = starmeans("kmeans", "rows.npy", "-k", 2, *options, "-o", "out").result
     assert result.centers.tolist() == [[100, 1], [1, 1]]
+
+
+def test_a_start_with_other_headings_is_refused(starmeans):
+    Path("rows.csv").write_text("age,pay\n1,20\n2,10\n9,90\n")
+    words = ("kmeans", "rows.csv", "-k", 2, "--max-iter", 0, "--init", "start.csv", "--force")
+    for header in ("", "Age,pay\n"):
+        Path("start.csv").write_text(header + "1,20\n8,95\n")
+        assert starmeans(*words, "-o", "out").result.centers.tolist() == [[1, 20], [8, 95]]
+    Path("start.csv").write_text("pay,age\n20,1\n95,8\n")
+    error = starmeans.fails(*words, "-o", "out")
+    assert "start.csv: column 0 is 'pay', but the input has 'age'" in error
+    assert starmeans(*words, "--columns", "pay,age", "-o", "out").result.centers[0, 0] == 20
+
+
+@pytest.mark.parametrize("table", [",weight\n0,1\n1,2\n", "weight\n1\nheavy\n"])
+def test_no_option_of_the_input_is_suggested_for_the_weights(starmeans, table):
+    np.save("rows.npy", [1.0, 2])
+    Path("weights.csv").write_text(table)
+    error = starmeans.fails("kmeans", "rows.npy", "-k", 1, "--weights", "weights.csv", "-o", "out")
+    assert "save only the numbers" in error
+    assert "--" not in error
