@@ -110,6 +110,9 @@ static sm_status convert_to_npz(sm_job *job, const sm_rows *rows, const sm_file 
 
 sm_status sm_convert(sm_job *job, const sm_data *data, const sm_file *file, bool npz)
 {
+    if (data->rows.missing_cells)
+        sm_note(job, "missing cells are written as NaN, which is an error in a matrix that is "
+                     "clustered; cluster the table itself");
     sm_pass_begin(job, "convert", 0, 0);
     if (job->rank == 0) {
         SM_TRY((npz ? convert_to_npz : convert_to_npy)(job, &data->rows, file));

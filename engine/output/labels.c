@@ -1,6 +1,8 @@
 /* labels.csv: a line for each row. */
 #include "engine/output/sheet.h"
 
+#include <math.h>
+
 typedef struct table {
     sm_sheet *sheet;
     bool canonical;
@@ -89,8 +91,9 @@ static sm_status write_line(table *state, uint64_t row)
     SM_TRY(sm_reader_next(&state->labels, &label));
     SM_TRY(sm_reader_next(&state->values, &value));
     sm_csv_integer(csv, (int64_t)row, ',');
-    sm_csv_integer(csv, *(const int32_t *)label, ',');
-    sm_csv_real(csv, *(const double *)value, ',');
+    int32_t cluster = *(const int32_t *)label;
+    sm_csv_integer(csv, cluster, ',');
+    sm_csv_real(csv, cluster < 0 ? NAN : *(const double *)value, ',');
     if (state->sheet->ids)
         SM_TRY(sm_write_gathered(csv, &state->ids));
     if (state->canonical) {

@@ -55,6 +55,10 @@ sm_status sm_star_walk(sm_star_job *star, sm_status (*steps)(sm_star_job *star, 
     if (star->mode == SM_DESCRIBE)
         return steps(star, context);
 
+    sm_metric metric = star->options->metric;
+    if (star->data->rows.missing_cells && (metric == SM_COSINE || metric == SM_JACCARD))
+        sm_note(job, "rows with a missing cell have no neighbors; --metric gower compares the "
+                     "cells that they have");
     for (size_t file = 0; file < SM_STAR_FILES; file++)
         SM_TRY(sm_scratch_file(job, &star->files[file]));
     star->edges.file = star->files[SM_PAIRS];

@@ -246,3 +246,14 @@ def test_assign_finds_the_training_columns(starmeans):
         assert np.array_equal(run.result.distances, model.distances)
     lacking = save("a,b\n1,2\n")
     assert "no column 'c'" in starmeans.fails("assign", lacking, "--model", "model", "-o", "no")
+
+
+def test_every_command_says_what_becomes_of_missing_cells(starmeans):
+    Path("gaps.csv").write_text("a,b\n1,2\n,2\n3,6\n")
+    lines = starmeans("kmeans", "gaps.csv", "-k", 1, "-o", "means").result.table("labels.csv")
+    assert lines[1] == {"row": "1", "cluster": "-1", "distance": ""}
+    words = ("gaps.csv", "--threshold", 0.5, "--force")
+    assert "no neighbors" in starmeans("star", *words, "-o", "out").stderr
+    assert "no neighbors" in starmeans("pairs", *words, "-o", "pairs.csv").stderr
+    assert "no neighbors" not in starmeans("star", *words, "--metric", "gower", "-o", "out").stderr
+    assert "NaN" in starmeans("convert", "gaps.csv", "-o", "gaps.npy").stderr
