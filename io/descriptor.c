@@ -121,6 +121,15 @@ int64_t sm_descriptor_read(const sm_file *file, uint64_t offset, void *buffer, s
     return result;
 }
 
+/* Pages that could not be written stay, since they are the only copy. */
+void sm_write_and_drop(int descriptor, int64_t offset, int64_t bytes)
+{
+    unsigned wait =
+        SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
+    if (sync_file_range(descriptor, offset, bytes, wait) == 0)
+        posix_fadvise(descriptor, offset, bytes, POSIX_FADV_DONTNEED);
+}
+
 int64_t sm_descriptor_write(const sm_file *file, uint64_t offset, const void *data, size_t bytes)
 {
     int64_t written = pwrite(file->descriptor, data, bytes, (off_t)offset);
@@ -129,8 +138,12 @@ int64_t sm_descriptor_write(const sm_file *file, uint64_t offset, const void *da
     /* The disk takes each finished stretch while the job goes on, so the last sync is short. */
     off_t first = (off_t)offset / WRITE_BACK_BYTES * WRITE_BACK_BYTES;
     off_t end = ((off_t)offset + written) / WRITE_BACK_BYTES * WRITE_BACK_BYTES;
-    if (file->flags & SM_DURABLE && end > first)
+    if (file->flags & (SM_DURABLE | SM_EVICT) && end > first)
         sync_file_range(file->descriptor, first, end - first, SYNC_FILE_RANGE_WRITE);
+    /* One stretch behind, so that there is little to wait for. A durable file is left out, since
+     * waiting would use up the write error that its sync must report. */
+    if ((file->flags & (SM_DURABLE | SM_EVICT)) == SM_EVICT && end > first && first > 0)
+        sm_write_and_drop(file->descriptor, first - WRITE_BACK_BYTES, end - first);
     return written;
 }
 

@@ -29,6 +29,9 @@ int64_t sm_unless_changed(const sm_file *file, int descriptor, int64_t result);
 /* What a read comes to, given the system's result. */
 int64_t sm_read_result(const sm_file *file, int descriptor, bool direct, int64_t result);
 
+/* Takes a range out of the page cache, unwritten pages too. With 0 bytes it runs to the end. */
+void sm_write_and_drop(int descriptor, int64_t offset, int64_t bytes);
+
 /* The operations of sm_backend. */
 int64_t sm_descriptor_read(const sm_file *file, uint64_t offset, void *buffer, size_t bytes);
 int64_t sm_descriptor_write(const sm_file *file, uint64_t offset, const void *data, size_t bytes);
