@@ -51,8 +51,8 @@ static sm_status read_centers(mapper *work)
             double value = ((const double *)center.values)[column];
             if (deviations && deviations[column] > 0)
                 value /= deviations[column];
-            bool negated = column >= work->width && sm_random(0, column) & 1;
-            work->rows[place * work->width + column % work->width] += negated ? -value : value;
+            bool negated = column >= MOST_COLUMNS && sm_random(0, column) & 1;
+            work->rows[place * work->width + column % MOST_COLUMNS] += negated ? -value : value;
         }
     }
     return SM_OK;

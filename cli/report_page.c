@@ -31,7 +31,8 @@ static const char head[] =
     "  font-variant-numeric: tabular-nums }\n"
     "th, td { padding: 4px 10px; text-align: right; vertical-align: top; unicode-bidi: isolate;\n"
     "  border-bottom: 1px solid #e8ebee }\n"
-    ".text { text-align: left; overflow-wrap: break-word; max-width: 30em } .best { background: "
+    ".text { text-align: left; overflow-wrap: break-word; min-width: 5em; max-width: 30em }\n"
+    ".best { background: "
     "#e3f1fa }\n"
     "</style>\n";
 

@@ -102,14 +102,17 @@ static double highest_peak(const sweep *sweep, setting pattern)
 
 static void draw_peaks(page *page, const sweep *sweep)
 {
-    chart chart = begin_chart(page, "Memory budget (bytes, logarithmic)",
-                              "Peak RSS (MiB, logarithmic)", CHART_HEIGHT);
-    set_swept_axis(&chart, sweep, MEMORY);
-    instruct(&chart, "set logscale y 2");
     setting pattern = ANY_SETTING;
     point points[MOST_SETTINGS];
     size_t count = trace_times(sweep, pattern, MEMORY, points);
+    if (count == 0)
+        return;
+    chart chart = begin_chart(page, "Memory budget (bytes, logarithmic)",
+                              "Peak RSS (MiB, logarithmic)", CHART_HEIGHT);
+    set_swept_axis(&chart, sweep, MEMORY);
     double ends[] = {points[0].x / 1.2, points[count - 1].x * 1.2};
+    instruct(&chart, "set logscale y 2\nset yrange [*<%g:%g]", ends[0] / mebibyte,
+             fmax(ends[1], 1.2 * highest_peak(sweep, pattern)) / mebibyte);
     plot(
         &chart,
         (point[]){{.x = ends[0], .y = ends[0] / mebibyte}, {.x = ends[1], .y = ends[1] / mebibyte}},
@@ -153,18 +156,19 @@ static void draw_speedup(page *page, const sweep *sweep, axis axis)
               "The best time with the fewest, divided by the best time with each number.");
 }
 
+/* The values that tell the bars of one chart apart. */
 static phrase bar_label(const sweep *sweep, const standing *standing)
 {
-    static const char *const units[AXES] = {
-        [READAHEAD] = " ahead", [THREADS] = " thr.", [RANKS] = " rk."};
     const uint64_t *on = standing->setting.on;
     phrase label =
         make_phrase("%s %s%s", value_phrase(MEMORY, on[MEMORY]).text,
                     value_phrase(BACKEND, on[BACKEND]).text, on[DIRECT] ? " direct" : "");
-    for (axis axis = READAHEAD; axis < AXES; axis++)
+    if (sweep->varies[READAHEAD])
+        label = make_phrase("%s by %s", label.text, value_phrase(READAHEAD, on[READAHEAD]).text);
+    for (axis axis = THREADS; axis <= RANKS; axis++)
         if (sweep->varies[axis])
-            label =
-                make_phrase("%s, %s%s", label.text, value_phrase(axis, on[axis]).text, units[axis]);
+            label = make_phrase("%s, %s", label.text,
+                                counted(on[axis], axis == RANKS ? "rank" : "thread").text);
     return label;
 }
 
@@ -184,15 +188,21 @@ static void draw_split(page *page, const sweep *sweep, enum cache_state cache)
             ranked[count++] = each;
     qsort(ranked, count, sizeof(const standing *), by_time);
     size_t shown = sm_min(count, MOST_BARS);
-    chart chart = begin_chart(page, "Time (seconds)", "Setting",
+    chart chart = begin_chart(page, "Time (seconds)", "",
                               sm_max(BARS_MARGIN + BAR_HEIGHT * shown, CHART_HEIGHT));
-    instruct(&chart,
-             "set xrange [0:*]\nset yrange [%zu.6:0.4]\nset ytics ()\nset grid xtics noytics\nset "
-             "key width 0 samplen 1",
-             shown);
+    instruct(&chart, "set xrange [0:*]\nset yrange [%zu.6:0.4]\nset grid xtics noytics", shown);
+    instruct(&chart, "set key at screen 0.5,0.99 center top vertical maxrows 1\nset tmargin 2");
+    instruct(&chart, "set ytics ()");
+    size_t longest = 0;
     point bars[MOST_BARS] = {0};
-    for (size_t bar = 0; bar < shown; bar++)
-        add_tick(&chart, 'y', bars[bar].y = (double)bar + 1, bar_label(sweep, ranked[bar]).text);
+    for (size_t bar = 0; bar < shown; bar++) {
+        phrase label = bar_label(sweep, ranked[bar]);
+        bars[bar].y = (double)bar + 1;
+        add_tick(&chart, 'y', bars[bar].y, label.text);
+        longest = sm_max(longest, strlen(label.text));
+    }
+    /* gnuplot takes letters for wider than they are, and would leave the bars little room. */
+    instruct(&chart, "set lmargin %zu", 3 + longest * 4 / 5);
     static const struct {
         measure measure;
         const char *title;

@@ -77,7 +77,7 @@ static sm_status run_job(const bench *bench, trial *trial)
 static void add_size(void *context, const json_t *input)
 {
     bench *bench = context;
-    bench->input_bytes += sm_file_bytes(text_of(input, "path"));
+    bench->input_bytes += sm_bytes_under(text_of(input, "path"));
 }
 
 sm_status rehearse(bench *bench, const sm_publication *publication, setting setting)

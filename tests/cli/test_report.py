@@ -55,7 +55,8 @@ class Page(HTMLParser):
 
 
 def series_of(script):
-    assert re.search(r"set xlabel '\w", script) and re.search(r"set ylabel '\w", script)
+    assert re.search(r"set xlabel '\w", script)
+    assert re.search(r"set ylabel '\w|set ytics add \('\d+M ", script)  # bars name their settings
     blocks = re.findall(r"<< END\n(.*?)\nEND", script, re.DOTALL)
     return [np.loadtxt(block.splitlines(), ndmin=2) for block in blocks]
 

@@ -7,6 +7,7 @@ import signal
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 from conftest import MEBIBYTE, launcher, sanitized
 from samples import blobs, documents, folder_listing
@@ -64,8 +65,8 @@ def test_a_cold_run_is_cold_in_every_pass_or_says_that_it_was_not(starmeans):
     assert int(cold["read_bytes"]) > 4 * Path(data).stat().st_size
     really_cold = int(cold["device_bytes"]) >= 0.9 * int(cold["read_bytes"])
     assert really_cold == ("Not fully cold" not in run.stdout)
-    if run.result.summary["file_system"] in ("ext4", "xfs"):
-        assert int(cold["device_bytes"]) > 0.7 * int(cold["read_bytes"])
+    needs_a_disk(run.result.summary)
+    assert int(cold["device_bytes"]) > 0.7 * int(cold["read_bytes"])
 
 
 def test_a_setting_that_cannot_run_is_a_row_that_says_why(starmeans):
@@ -165,3 +166,29 @@ def test_a_signal_ends_the_current_run_and_leaves_nothing(starmeans):
     assert b"cancelled" in process.stderr.read()
     assert not Path("/proc", Path("pid").read_text().strip()).exists()
     assert not list(Path().glob("sweep*"))
+
+
+def needs_a_disk(summary):
+    if summary["file_system"] not in ("ext4", "xfs"):
+        pytest.skip("the tests' files may not be on a device")
+
+
+def test_scratch_data_is_cold_too(starmeans):
+    np.save("columns.npy", np.asfortranarray(np.load(blobs(rows=200_000, columns=64))))
+    job = ["--", "kmeans", "columns.npy", "-k", 2, "--init", "random", "--max-iter", 0]
+    lists = [*ONE_SETTING[:4], "--cache", "cold", "--repeats", 1]
+    result = starmeans("tune", *lists, "-o", "sweep", *job).result
+    needs_a_disk(result.summary)
+    (cold,) = result.table("tune.csv")
+    assert int(cold["device_bytes"]) > 0.9 * int(cold["read_bytes"])
+
+
+def test_a_folder_of_documents_is_made_cold_and_warm(starmeans):
+    Path("posts/old").mkdir(parents=True)
+    sizes = [Path(documents(f"posts/old/{number}.txt", 2000)).stat().st_size for number in range(4)]
+    job = ["--", "star", "posts", "--format", "documents"]
+    result = starmeans("tune", *ONE_SETTING[:4], "--repeats", 1, "-o", "sweep", *job).result
+    needs_a_disk(result.summary)
+    cold, warm = result.table("tune.csv")
+    assert int(cold["device_bytes"]) >= sum(sizes)
+    assert int(warm["device_bytes"]) < int(cold["device_bytes"]) - sum(sizes) / 2
