@@ -139,6 +139,25 @@ def test_the_join_is_divided_among_the_ranks(starmeans):
     assert max(candidates) < sum(candidates) / 2
 
 
+def test_ranks_on_a_host_share_its_cores(starmeans):
+    words = ("kmeans", blobs(rows=100_000, columns=16), "-k", 50, "--max-iter", 1, "-o", "out")
+    threads = starmeans(*words, ranks=3).result.summary["threads"]
+    assert threads <= max(os.cpu_count() // 3, 1)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [(lambda rows: rows[1:], "size"), (lambda rows: rows.reshape(-1, 10), "content")],
+)
+def test_copies_of_another_size_or_header_are_refused(starmeans, change, cause):
+    starmeans("kmeans", blobs(), "-k", 3, "-o", "model")
+    Path("elsewhere").mkdir()
+    np.save("elsewhere/rows.npy", change(np.load("rows.npy")))
+    words = ("assign", "rows.npy", "--model", "model", "-o", "out")
+    error = starmeans.fails(*words, ranks=2, wrapper=on_rank(1, "cd elsewhere"))
+    assert f"rows.npy: the ranks' copies differ in {cause}" in error
+
+
 def test_a_bad_row_on_the_last_rank_ends_all(starmeans):
     values = np.load(blobs())
     values[590, 1] = np.inf

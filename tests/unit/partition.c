@@ -74,8 +74,8 @@ START_TEST(each_row_goes_to_one_rank_that_can_read_it)
     int ranks = 1 + (int)random_below(&seed, MOST_RANKS);
     size_t spans = 1 + random_below(&seed, MOST_SPANS);
     bool reads[MOST_SPANS][MOST_RANKS] = {{false}};
-    uint64_t ends[MOST_SPANS];
-    double speeds[MOST_RANKS];
+    uint64_t ends[MOST_SPANS] = {0};
+    double speeds[MOST_RANKS] = {0};
     cluster hosts;
     start(&hosts, ranks);
     for (size_t span = 0; span < spans; span++) {
@@ -114,7 +114,7 @@ START_TEST(rows_are_in_proportion_to_speed)
     start_with_copies(&hosts, 3, ROWS);
     for (int rank = 0; rank < 3; rank++)
         ck_assert_double_eq_tol(hosts.rows[rank], ROWS / 3.0, 1.5);
-    const double speeds[] = {1, 2, 5};
+    const double speeds[MOST_RANKS] = {1, 2, 5};
     ck_assert(scan(&hosts, speeds));
     for (int rank = 0; rank < 3; rank++)
         ck_assert_double_eq_tol(hosts.rows[rank], ROWS * speeds[rank] / 8, 1.5);
@@ -146,7 +146,7 @@ START_TEST(shared_shards_make_up_for_the_others)
     for (int rank = 0; rank < 3; rank++)
         ck_assert_double_eq_tol(hosts.rows[rank], ROWS / 3.0, 0.005 * ROWS);
     /* However slow, rank 0 keeps what it alone can read. */
-    ck_assert(scan(&hosts, (double[]){0.1, 1, 1}));
+    ck_assert(scan(&hosts, (double[MOST_RANKS]){0.1, 1, 1}));
     ck_assert_double_ge(hosts.rows[0], ROWS / 4.0);
     ck_assert_double_le(hosts.rows[0], 0.255 * ROWS);
 }
@@ -159,7 +159,7 @@ START_TEST(nothing_moves_without_a_second_copy)
     add_shard(&hosts, ROWS, "1");
     add_shard(&hosts, ROWS, "0");
     sm_partition_fit(&hosts.partition, NULL, hosts.rows);
-    ck_assert(!scan(&hosts, (double[]){1, 9}));
+    ck_assert(!scan(&hosts, (double[MOST_RANKS]){1, 9}));
 }
 END_TEST
 
@@ -170,7 +170,7 @@ START_TEST(noise_and_single_slow_scans_move_nothing)
     cluster hosts;
     start_with_copies(&hosts, ranks, ROWS);
     for (int number = 0; number < 200; number++) {
-        double speeds[MOST_RANKS];
+        double speeds[MOST_RANKS] = {0};
         for (int rank = 0; rank < ranks; rank++)
             speeds[rank] = 1 - 0.05 * random_uniform(&seed);
         if (number % 2)
@@ -185,14 +185,14 @@ START_TEST(scans_too_short_to_time_move_nothing)
     cluster hosts;
     start_with_copies(&hosts, 8, _i ? 1000 : 3);
     for (int number = 0; number < 3; number++)
-        ck_assert(!scan(&hosts, (double[]){0.1, 1, 1, 1, 1, 1, 1, 1}));
+        ck_assert(!scan(&hosts, (double[MOST_RANKS]){0.1, 1, 1, 1, 1, 1, 1, 1}));
 }
 END_TEST
 
 START_TEST(rows_follow_a_load_as_it_comes_and_goes)
 {
-    const double idle[] = {1, 1};
-    const double loaded[] = {1, _i ? 0.5 : 1e-4};
+    const double idle[MOST_RANKS] = {1, 1};
+    const double loaded[MOST_RANKS] = {1, _i ? 0.5 : 1e-4};
     cluster hosts;
     start_with_copies(&hosts, 2, ROWS);
     ck_assert(!scan(&hosts, idle));
