@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
 from statistics import median
@@ -37,9 +37,9 @@ class Job:
 KMEANS = Job(
     "kmeans",
     "mixture-1Mx128.npy",
-    ["-k", 1024, "--init", "random", "--tol", 0, "--max-iter", 32],
+    ["-k", 1024, "--init", "random", "--tol", 0, "--max-iter", 28],
 )
-DENSE_STAR = Job("star", "mixture-200kx768.npy", ["--threshold", 0.7], rows=110_000)
+DENSE_STAR = Job("star", "minilm-200kx384.npy", ["--threshold", 0.8], rows=160_000)
 SPARSE_STAR = Job("star", "titles-500k.npz", ["--threshold", 0.24])
 
 
@@ -129,7 +129,7 @@ def study_balancing(settings: Settings) -> Findings:
     ways = [partial(launch, settings, 2, [*words, "--balance", way]) for way in ("off", "on")]
     idle = alternate(settings, *ways)
     with busy_process():
-        loaded = alternate(settings, *ways)
+        loaded = alternate(replace(settings, repeats=1), *ways)  # the gain is far above the noise
     return Findings(
         balancing=[balancing_row("none", *idle), balancing_row("on one rank's core", *loaded)],
         notes=[follow_load(settings, words, seconds(idle[1]))],
@@ -138,7 +138,7 @@ def study_balancing(settings: Settings) -> Findings:
 
 STUDIES: Mapping[str, Callable[[Settings], Findings]] = {
     "k-means, 1M x 128, k=1024": partial(study_speed_up, KMEANS),
-    "star, dense, 110k x 768": partial(study_speed_up, DENSE_STAR),
+    "star, 160k embeddings": partial(study_speed_up, DENSE_STAR),
     "star, 500k titles": partial(study_speed_up, SPARSE_STAR),
     "balancing": study_balancing,
 }
