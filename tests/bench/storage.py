@@ -23,7 +23,7 @@ FIO_WAYS = {
 
 
 def data_of(laboratory: Laboratory) -> Path:
-    return laboratory.mixture(384, 128)
+    return laboratory.mixture(320, 128)
 
 
 def alternate(laboratory: Laboratory, ways: Mapping[str, Callable[[], float]]) -> dict[str, float]:
