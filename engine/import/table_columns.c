@@ -142,17 +142,31 @@ static sm_status choose_listed(sm_table_columns *columns, const char *list)
 
 /* A column that had no heading goes by its number. The search begins after the last column found,
  * so that repeated headings match in order. */
-static uint32_t find_trained(const sm_table_columns *columns, sm_cell name, bool *numbered)
+static uint32_t find_trained(const sm_table_columns *columns, sm_cell name)
 {
     const sm_csv *csv = columns->csv;
     uint64_t number = 0;
-    *numbered = sm_parse_unsigned(name.text, name.length, &number);
+    bool numbered = sm_parse_unsigned(name.text, name.length, &number);
     uint32_t start = columns->count ? columns->chosen[columns->count - 1] + 1 : 0;
     uint32_t column = sm_csv_search(csv, name, start);
-    if (column == SM_NO_COLUMN && *numbered && number < csv->columns && number != columns->id &&
+    if (column == SM_NO_COLUMN && numbered && number < csv->columns && number != columns->id &&
         sm_csv_heading(csv, (uint32_t)number).length == 0)
         column = (uint32_t)number;
     return column != SM_NO_COLUMN && !columns->is_chosen[column] ? column : SM_NO_COLUMN;
+}
+
+/* Whether the training columns had no headings, and were used in their file's order. */
+static bool were_numbered_in_order(const sm_import_model *model)
+{
+    const char *name = model->names;
+    for (uint64_t index = 0, least = 0; index < model->columns; index++) {
+        uint64_t number = 0;
+        if (!sm_parse_unsigned(name, strlen(name), &number) || number < least)
+            return false;
+        least = number + 1;
+        name += strlen(name) + 1;
+    }
+    return true;
 }
 
 static sm_status choose_trained(sm_table_columns *columns, const sm_importer *importer)
@@ -161,12 +175,12 @@ static sm_status choose_trained(sm_table_columns *columns, const sm_importer *im
     choose_none(columns);
     for (const char *name = importer->model.names; columns->count < importer->model.columns;
          name += strlen(name) + 1) {
-        bool numbered = false;
         sm_cell wanted = {name, strlen(name)};
-        uint32_t column = find_trained(columns, wanted, &numbered);
+        uint32_t column = find_trained(columns, wanted);
         /* Where one side has no names, only the order can match them. */
         if (column == SM_NO_COLUMN &&
-            (csv->headings.count == 0 || (numbered && columns->count == 0)))
+            (csv->headings.count == 0 ||
+             (columns->count == 0 && were_numbered_in_order(&importer->model))))
             return choose_all(columns);
         if (column == SM_NO_COLUMN)
             return sm_fail(csv->source->error, SM_BAD_INPUT,

@@ -248,6 +248,19 @@ def test_assign_finds_the_training_columns(starmeans):
     assert "no column 'c'" in starmeans.fails("assign", lacking, "--model", "model", "-o", "no")
 
 
+def test_assign_does_not_undo_an_order_given_by_numbers(starmeans):
+    words = ("--model", "model", "-o", "out", "--force")
+    training = ("kmeans", "plain.csv", "-k", 2, "-o", "model", "--force")
+    Path("plain.csv").write_text("1,20\n2,10\n9,90\n")
+    Path("named.csv").write_text("a,b\n1,20\n2,10\n9,90\n")
+    distances = starmeans(*training).result.distances
+    assert np.array_equal(starmeans("assign", "named.csv", *words).result.distances, distances)
+    starmeans(*training, "--columns", "1,0")
+    assert "--columns in the model's order" in starmeans.fails("assign", "named.csv", *words)
+    run = starmeans("assign", "named.csv", "--columns", "1,0", *words)
+    assert np.array_equal(run.result.distances, distances)
+
+
 def test_every_command_says_what_becomes_of_missing_cells(starmeans):
     Path("gaps.csv").write_text("a,b\n1,2\n,2\n3,6\n")
     lines = starmeans("kmeans", "gaps.csv", "-k", 1, "-o", "means").result.table("labels.csv")
