@@ -72,7 +72,7 @@ static sm_status import(session *session, const sm_import_options *options, sm_i
 static void announce_input(session *session, const sm_imported *imported)
 {
     char line[LINE_BYTES];
-    phrase files = counted(imported->input_count, "file");
+    phrase files = counted(imported->file_count, "file");
     if (imported->shape_unknown)
         snprintf(line, sizeof line, "Found %s.", files.text);
     else

@@ -143,6 +143,7 @@ static sm_status prepare(sm_importer *importer)
     importer->job->pass_total = importer->file_bytes;
     importer->imported->inputs = importer->inputs->inputs;
     importer->imported->input_count = importer->inputs->count;
+    importer->imported->file_count = importer->file_count;
     return SM_OK;
 }
 

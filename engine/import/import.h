@@ -62,6 +62,7 @@ typedef struct sm_imported {
     sm_data data;
     const sm_input *inputs;
     size_t input_count;
+    uint64_t file_count;     /* more than that where an input is a folder of documents */
     sm_weighting weighting;  /* the one applied */
     sm_array idf;            /* with SM_TFIDF: a double for each column */
     int first_index;         /* of svmlight files: 0 or 1; -1 for other formats */

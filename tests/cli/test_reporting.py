@@ -156,3 +156,11 @@ def test_an_error_on_one_rank_ends_all_and_names_it(starmeans):
     assert error.startswith("starmeans: rank 2: ")
     assert "abacus" in error
     assert not Path("out").exists()
+
+
+def test_the_files_of_a_folder_are_counted(starmeans):
+    Path("letters").mkdir()
+    for word in ("one", "two", "three"):
+        Path("letters", word).write_text(word)
+    run = starmeans("star", "letters", "-o", "out")
+    assert run.stderr.startswith("Found 3 files with 3 rows and 3 columns.")
