@@ -323,12 +323,19 @@ START_TEST(every_backend_gives_the_same_bytes)
 }
 END_TEST
 
+/* They run on one thread, so ThreadSanitizer would spend a minute with nothing to find. */
+#ifdef __SANITIZE_THREAD__
+#define SWEEPS 1
+#else
+#define SWEEPS (2 * CASES)
+#endif
+
 SUITE(library)
 {
     tcase_add_checked_fixture(tests, make_values, NULL);
     tcase_add_loop_test(tests, one_thread_allocates_opens_and_starts_nothing, 0, CASES);
     tcase_add_loop_test(tests, jobs_run_side_by_side, 0, CASES);
     tcase_add_loop_test(tests, a_job_can_be_cancelled_at_every_report, 0, CASES);
-    tcase_add_loop_test(tests, any_failed_operation_gives_a_clean_error, 0, 2 * CASES);
+    tcase_add_loop_test(tests, any_failed_operation_gives_a_clean_error, 0, SWEEPS);
     tcase_add_loop_test(tests, every_backend_gives_the_same_bytes, FAULTY_QUEUE + 1, DISK_KINDS);
 }
