@@ -122,7 +122,9 @@ static sm_status add_list(listing *listing, const char *path)
             return sm_fail(source->error, SM_BAD_INPUT,
                            "%s: line %" PRIu64 " is not a path; a list has one path a line", path,
                            source->line);
-        if (line[strspn(line, " \t")])
+        while (length > 0 && strchr(" \t", line[length - 1]))
+            line[--length] = '\0';
+        if (length > 0)
             SM_TRY(add_file(listing, line, 0));
     }
     sm_source_close(source);

@@ -185,3 +185,9 @@ def test_rank_0_sends_what_it_imports(starmeans):
         wanted = kmeans(starmeans, f"host0/{name}").files
         arguments = "kmeans", name, "-k", 4, "-o", Path("shared").resolve(), "--force"
         assert starmeans(*arguments, **hosts).result.files == wanted
+
+
+def test_blanks_after_a_listed_path_are_ignored(starmeans):
+    np.save("two rows.npy", np.eye(2))
+    Path("list").write_text("two rows.npy \n \t\ntwo rows.npy\t\r\n")
+    assert starmeans("kmeans", "@list", "-k", 2, "-o", "out").result.summary["rows"] == 4
