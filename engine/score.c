@@ -125,7 +125,7 @@ static sm_status open_labels(sm_job *job, scoring *state)
                        "%s: it has %" PRIu64 " rows, but the result has %" PRIu64 "; %s",
                        truth->options.paths[0], truth->rows - truth->blank_lines, header.rows,
                        truth->rows - truth->blank_lines == header.rows + 1
-                           ? "if the first is a header, name it with --truth-column"
+                           ? "if the first is a header, give --header yes"
                            : "give a class for each row");
     state->agreement->rows = header.rows;
     return SM_OK;

@@ -173,7 +173,7 @@ sm_status sm_read_truth(sm_job *job, const sm_import_options *options, sm_truth 
     *importer = (sm_importer){.job = job, .options = &truth->options, .imported = &truth->imported};
     /* Classes may hold anything, so their lines are not searched for the signs of a format. */
     if (!options->text_column && sm_format_of_path(options->paths[0]) == SM_UNKNOWN_FORMAT)
-        importer->format = SM_LINES;
+        importer->format = options->header == 1 ? SM_CSV : SM_LINES;
     SM_TRY(sm_begin_inputs(importer));
     SM_TRY(sm_list_inputs(importer, false));
     SM_TRY(sm_recognize_inputs(importer));

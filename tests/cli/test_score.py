@@ -107,7 +107,7 @@ def test_as_many_cells_as_rows_fit_a_small_budget(starmeans):
     ("name", "text", "words"),
     [
         ("truth.txt", "a\nb\n", "it has 2 rows, but the result has 3"),
-        ("truth.txt", "class\na\nb\na\n", "--truth-column"),
+        ("truth.txt", "class\na\nb\na\n", "--header yes"),
         ("truth.csv", "x,y\n1,2\n3,4\n5,6\n", "--truth-column"),
         ("truth.jsonl", '{"class": 1}\n', "--truth-column"),
     ],
@@ -116,3 +116,13 @@ def test_a_truth_that_does_not_fit_is_refused(starmeans, name, text, words):
     save_result([0, 1, 0])
     Path(name).write_text(text)
     assert words in starmeans.fails("score", "out", "--truth", name)
+
+
+@pytest.mark.parametrize("name", ["truth.txt", "truth.csv"])
+def test_the_cure_for_a_header_above_the_classes_works(starmeans, name):
+    np.save("rows.npy", [0.0, 1, 50, 51])
+    starmeans("kmeans", "rows.npy", "-k", 2, "-o", "out")
+    Path(name).write_text("0\n1\n1\n0\n0\n")
+    words = ("score", "out", "--truth", name)
+    assert "give --header yes" in starmeans.fails(*words)
+    assert "ARI 1.0" in starmeans(*words, "--header", "yes").stdout
