@@ -21,9 +21,9 @@ static sm_status run_job(session *session)
     sm_imported rows;
     sm_imported centers;
     sm_imported scaling;
-    SM_TRY(import_numbers(session, trained.centers_path, &centers));
+    SM_TRY(import_numbers(session, "centers", trained.centers_path, &centers));
     if (trained.standardized)
-        SM_TRY(import_numbers(session, trained.scaling_path, &scaling));
+        SM_TRY(import_numbers(session, "scaling", trained.scaling_path, &scaling));
     SM_TRY(import_input(session, &rows));
     if (session->shape_unknown)
         return SM_OK;

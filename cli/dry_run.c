@@ -4,6 +4,7 @@
 #include "cli/terminal.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static json_t *phases; /* {phase: {region: bytes}}, in the order of their first mention */
 
@@ -17,7 +18,12 @@ static json_t *with_key(json_t *object, const char *key, json_t *initial)
 
 void record_region(void *context, const char *phase, const char *region, size_t bytes)
 {
-    (void)context;
+    const session *session = context;
+    char name[LINE_BYTES];
+    if (session->side_file && strcmp(phase, "import") == 0) {
+        snprintf(name, sizeof name, "import of the %s", session->side_file);
+        phase = name;
+    }
     if (!phases)
         phases = json_object();
     json_t *sum = with_key(with_key(phases, phase, json_object()), region, json_integer(0));

@@ -64,9 +64,7 @@ static sm_status import(session *session, const sm_import_options *options, sm_i
     for (size_t index = 0; index < options->path_count; index++)
         session->piped |= is_pipe(options->paths[index]);
     hold_notes(session);
-    SM_TRY(sm_import(session->job, options, imported));
-    session->shape_unknown |= imported->shape_unknown;
-    return SM_OK;
+    return sm_import(session->job, options, imported);
 }
 
 static void announce_input(session *session, const sm_imported *imported)
@@ -88,6 +86,7 @@ sm_status import_input(session *session, sm_imported *imported)
     input.file_flags = file_flags();
     input.in_memory = settings.io == IO_MEMORY;
     SM_TRY(import(session, &input, imported));
+    session->shape_unknown = imported->shape_unknown;
     session->rows = imported->data.rows.count;
     session->columns = imported->data.rows.columns;
     for (size_t index = 0; index < imported->input_count; index++)
@@ -105,7 +104,8 @@ static void replace_option_cure(sm_error *error)
                  "; save only the numbers, with no ids or index, as .npy or in UTF-8");
 }
 
-sm_status import_numbers(session *session, const char *path, sm_imported *imported)
+sm_status import_numbers(session *session, const char *role, const char *path,
+                         sm_imported *imported)
 {
     /* Lines would otherwise be documents. Binary formats go by their names. */
     sm_format format = sm_format_of_path(path);
@@ -115,7 +115,9 @@ sm_status import_numbers(session *session, const char *path, sm_imported *import
         .path_count = 1,
         .format = lines ? sm_format_name(SM_NUMBERS) : NULL,
     };
+    session->side_file = role;
     sm_status status = import(session, &options, imported);
+    session->side_file = NULL;
     if (status == SM_BAD_INPUT)
         replace_option_cure(session->error);
     return status;

@@ -19,7 +19,9 @@ bool is_pipe(const char *path);
 sm_status import_input(session *session, sm_imported *imported);
 
 /* Imports a file of numbers that goes with the data, such as its weights. Call it before
- * import_input, so that a mistake in it is found before the long wait. */
-sm_status import_numbers(session *session, const char *path, sm_imported *imported);
+ * import_input, so that a mistake in it is found before the long wait. `role` names it in the plan.
+ * A dry run may not learn its shape. */
+sm_status import_numbers(session *session, const char *role, const char *path,
+                         sm_imported *imported);
 
 #endif

@@ -51,20 +51,31 @@ static void set_defaults(void)
     kmeans = sm_kmeans_defaults(0);
 }
 
+/* A dry run does not read a textual file, but can plan for the one shape that it may have. */
+static void assume_shape(sm_imported *numbers, uint64_t rows, uint32_t columns)
+{
+    if (numbers->shape_unknown)
+        numbers->data.rows = (sm_rows){.count = rows, .columns = columns, .dtype = SM_FLOAT64};
+}
+
 static sm_status run_job(session *session)
 {
     sm_imported rows;
     sm_imported start;
     sm_imported weights;
     if (start_path)
-        SM_TRY(import_numbers(session, start_path, &start));
+        SM_TRY(import_numbers(session, "start", start_path, &start));
     if (weights_path)
-        SM_TRY(import_numbers(session, weights_path, &weights));
+        SM_TRY(import_numbers(session, "weights", weights_path, &weights));
     SM_TRY(import_input(session, &rows));
     if (session->shape_unknown)
         return SM_OK;
-    if (start_path)
+    if (start_path) {
+        assume_shape(&start, kmeans.k, rows.data.rows.columns);
         SM_TRY(sm_check_headings(session->job, &rows.data, &start.data));
+    }
+    if (weights_path)
+        assume_shape(&weights, rows.data.rows.count, 1);
     if (!metric_is_settled && rows.data.kind == SM_TEXT)
         kmeans.metric = SM_COSINE;
     sm_kmeans_options options = kmeans;

@@ -128,7 +128,7 @@ static sm_status open_array(const subject *subject, const char *name, uint64_t r
 {
     sm_error *error = subject->session->error;
     SM_TRY(sm_join_path(path, subject->folder, name, error));
-    SM_TRY(import_numbers(subject->session, path, array));
+    SM_TRY(import_numbers(subject->session, "result", path, array));
     const sm_rows *found = &array->data.rows;
     if (found->count != rows || found->columns != count_of(subject->head, "columns") ||
         found->dtype != SM_FLOAT64 || sm_is_sparse(found))

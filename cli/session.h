@@ -50,7 +50,8 @@ struct session {
     uint64_t rows;
     uint64_t columns;
     bool shape_unknown;
-    bool piped; /* something was read that cannot be read again */
+    const char *side_file; /* what is being imported, if not the input: "weights" */
+    bool piped;            /* something was read that cannot be read again */
 
     /* The rest is the frame's. */
     bool talks;

@@ -1,5 +1,6 @@
 """Files that go with the data: weights, a start, and an earlier result."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -89,3 +90,21 @@ def test_no_option_of_the_input_is_suggested_for_the_weights(starmeans, table):
     error = starmeans.fails("kmeans", "rows.npy", "-k", 1, "--weights", "weights.csv", "-o", "out")
     assert "save only the numbers" in error
     assert "--" not in error
+
+
+@pytest.mark.parametrize("kind", ["npy", "txt", "csv"])
+def test_the_plan_covers_a_job_with_weights_and_a_start(starmeans, kind):
+    rows = np.random.default_rng(0).normal(size=(600, 300))
+    save = np.save if kind == "npy" else np.savetxt
+    np.save("rows.npy", rows)
+    save(f"start.{kind}", rows[:500])
+    save(f"weights.{kind}", np.ones(600))
+    words = ("kmeans", "rows.npy", "-k", 500, "--max-iter", 1, "-o", "out")
+    words += ("--init", f"start.{kind}", "--weights", f"weights.{kind}")
+    floor = json.loads(starmeans(*words, "--dry-run", "--json").stdout)["floor_bytes"]
+    words += ("--memory", f"{floor >> 10}K")
+    plan = json.loads(starmeans(*words, "--dry-run", "--json").stdout)
+    assert plan["unknown"] is None
+    for regions in plan["phases"].values():
+        assert plan["reserve_bytes"] + sum(regions.values()) <= floor
+    starmeans(*words)
