@@ -61,8 +61,8 @@ static void assume_shape(sm_imported *numbers, uint64_t rows, uint32_t columns)
 static sm_status run_job(session *session)
 {
     sm_imported rows;
-    sm_imported start;
-    sm_imported weights;
+    sm_imported start = {0};
+    sm_imported weights = {0};
     if (start_path)
         SM_TRY(import_numbers(session, "start", start_path, &start));
     if (weights_path)
