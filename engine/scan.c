@@ -68,6 +68,20 @@ static dense_stretch next_stretch(const sm_scan *scan)
                            count * stride - rows->row_gap, count};
 }
 
+static sm_status prefetch_dense(sm_scan *scan)
+{
+    if (sm_scan_is_over(scan))
+        return SM_OK;
+    dense_stretch next = next_stretch(scan);
+    return sm_window_prefetch(&scan->values, next.array, next.at, next.bytes);
+}
+
+sm_status sm_scan_extend(sm_scan *scan, sm_range range)
+{
+    sm_scan_start(scan, range);
+    return sm_is_sparse(scan->rows) ? SM_OK : prefetch_dense(scan);
+}
+
 static sm_status next_dense(sm_scan *scan, sm_batch *batch)
 {
     dense_stretch next = next_stretch(scan);
@@ -77,10 +91,7 @@ static sm_status next_dense(sm_scan *scan, sm_batch *batch)
     batch->count = next.count;
     batch->stride = sm_row_bytes(scan->rows);
     scan->left.first += next.count;
-    if (scan->left.first == scan->left.end)
-        return SM_OK;
-    next = next_stretch(scan);
-    return sm_window_prefetch(&scan->values, next.array, next.at, next.bytes);
+    return prefetch_dense(scan);
 }
 
 /* Makes sure that the starts of the next rows are at hand, and sound. */
@@ -133,7 +144,7 @@ static sm_status next_sparse(sm_scan *scan, sm_batch *batch)
     scan->left.first += batch->count;
     scan->listed.starts += batch->count;
     scan->listed.count -= batch->count;
-    if (scan->left.first == scan->left.end)
+    if (sm_scan_is_over(scan))
         return SM_OK;
 
     /* The next rows' lengths may be unknown yet, so ask for as much as the windows hold. */
@@ -147,7 +158,7 @@ static sm_status next_sparse(sm_scan *scan, sm_batch *batch)
 sm_status sm_scan_next(sm_scan *scan, sm_batch *batch)
 {
     *batch = (sm_batch){.first = scan->left.first};
-    if (scan->left.first == scan->left.end)
+    if (sm_scan_is_over(scan))
         return SM_OK;
     return sm_is_sparse(scan->rows) ? next_sparse(scan, batch) : next_dense(scan, batch);
 }

@@ -45,6 +45,14 @@ void sm_take_scan(sm_plan *plan, unsigned thread, sm_scan *scan, const sm_rows *
 
 void sm_scan_start(sm_scan *scan, sm_range range);
 
+static inline bool sm_scan_is_over(const sm_scan *scan)
+{
+    return scan->left.first == scan->left.end;
+}
+
+/* Gives a scan that is over more rows, and starts to fetch them. Its last batch stays valid. */
+sm_status sm_scan_extend(sm_scan *scan, sm_range range);
+
 /* A batch of no rows marks the end. */
 sm_status sm_scan_next(sm_scan *scan, sm_batch *batch);
 

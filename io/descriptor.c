@@ -47,6 +47,11 @@ int64_t sm_read_result(const sm_file *file, int descriptor, bool direct, int64_t
                                        : sm_unless_changed(file, descriptor, result);
 }
 
+void sm_expect_scans(int descriptor)
+{
+    posix_fadvise(descriptor, 0, 0, POSIX_FADV_SEQUENTIAL);
+}
+
 static int open_descriptors(sm_file *file)
 {
     file->descriptor = open_by_name(file, false);
@@ -55,6 +60,7 @@ static int open_descriptors(sm_file *file)
     if (file->flags & SM_DIRECT && (file->direct_descriptor = open_by_name(file, true)) < 0)
         return file->direct_descriptor;
     file->stamp = stamp_of(file->descriptor);
+    sm_expect_scans(file->descriptor);
     off_t size = lseek(file->descriptor, 0, SEEK_END);
     if (size < 0)
         return -errno;

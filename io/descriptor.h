@@ -37,4 +37,7 @@ int64_t sm_descriptor_read(const sm_file *file, uint64_t offset, void *buffer, s
 int64_t sm_descriptor_write(const sm_file *file, uint64_t offset, const void *data, size_t bytes);
 void sm_descriptor_passed(const sm_file *file, uint64_t offset, size_t bytes);
 
+/* Doubles the kernel's prefetch, which makes cold reads about as fast as io_uring's. */
+void sm_expect_scans(int descriptor);
+
 #endif

@@ -50,6 +50,8 @@ static int create_file(sm_volume *volume, const char *name, sm_file *file)
         name ? create_named(folder, name, O_TRUNC, 0666, file) : create_scratch(folder, file);
     if (code < 0)
         sm_file_close(file);
+    else
+        sm_expect_scans(file->descriptor);
     return code;
 }
 

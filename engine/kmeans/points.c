@@ -7,7 +7,7 @@
 
 enum {
     CACHED_BATCH_BYTES = 256 * 1024,
-    MAPPED_BATCH_BYTES = 2 * 1024 * 1024, /* each mapping interrupts all threads */
+    LARGE_BATCH_BYTES = 4 * 1024 * 1024,
     LEAST_BATCH_ROWS = 16,
     MOST_BATCH_ROWS = 16384,
     WORK_PER_THREAD = 1 << 20 /* less is not worth waking a thread */
@@ -85,13 +85,21 @@ static void take_feed(sm_plan *plan, unsigned thread, sm_feed *feed, const sm_so
     }
 }
 
+/* A copy from the page cache is best used while it is in a core's cache. Without one, large batches
+ * win: each mapping interrupts all threads, and a disk needs many requests in flight. */
+static size_t ideal_batch_bytes(const sm_job *job, const sm_rows *rows)
+{
+    const sm_file *file = sm_is_sparse(rows) ? rows->values.file : rows->parts->values.file;
+    bool direct = file && file->flags & SM_DIRECT;
+    return direct || job->io.backend->map ? LARGE_BATCH_BYTES : CACHED_BATCH_BYTES;
+}
+
 size_t sm_take_sweep(sm_plan *plan, sm_sweep *sweep, const sm_source *source, size_t wanted_rows)
 {
     const sm_job *job = plan->job;
     const sm_rows *stored = scanned(source);
     size_t row_bytes = sm_row_bytes(stored);
-    size_t ideal_bytes = job->io.backend->map ? MAPPED_BATCH_BYTES : CACHED_BATCH_BYTES;
-    ideal_bytes = sm_max(ideal_bytes, job->settings.request_bytes);
+    size_t ideal_bytes = sm_max(ideal_batch_bytes(job, stored), job->settings.request_bytes);
     row_bytes += is_converted(source) ? mean_length(stored) * value_bytes(source) : 0;
     size_t ideal_rows = sm_round_up(sm_max(ideal_bytes / row_bytes, wanted_rows), SM_TILE_ROWS);
     ideal_rows = sm_min(ideal_rows, MOST_BATCH_ROWS);
@@ -208,8 +216,6 @@ static sm_status next_points(const sm_source *source, sm_feed *feed, sm_points *
                           .absent = feed->absent};
     SM_TRY(sm_scan_next(&feed->scan, &points->stored));
     points->batch = points->stored;
-    if (points->batch.count == 0)
-        return SM_OK;
     if (!has_sound_indices(points))
         return sm_check_batch(source->job, source->data, &points->stored);
     if (source->weights)
@@ -227,29 +233,25 @@ typedef struct segment_sweep {
     sm_claims claims;
 } segment_sweep;
 
-static sm_status sweep_stretch(const segment_sweep *segment, unsigned thread, sm_range stretch)
-{
-    const sm_source *source = segment->sweep->source;
-    sm_feed *feed = &segment->sweep->feeds[thread];
-    sm_scan_start(&feed->scan, stretch);
-    for (;;) {
-        sm_points points;
-        SM_TRY(next_points(source, feed, &points));
-        if (points.batch.count == 0)
-            return SM_OK;
-        SM_TRY(segment->visit(segment->state, thread, &points));
-        SM_TRY(sm_progress(source->job, thread, points.batch.count));
-    }
-}
-
+/* The next stretch is claimed a batch early, so that the backend is never idle. */
 static sm_status sweep_segment(void *state, unsigned thread)
 {
     segment_sweep *segment = state;
-    if (segment->sweep->fixed_shares)
-        return sweep_stretch(segment, thread,
-                             sm_share(segment->rows, thread, segment->claims.threads));
-    for (sm_range stretch; sm_claim(&segment->claims, &stretch);)
-        SM_TRY(sweep_stretch(segment, thread, stretch));
+    const sm_sweep *sweep = segment->sweep;
+    sm_feed *feed = &sweep->feeds[thread];
+    sm_range stretch = sm_share(segment->rows, thread, segment->claims.threads);
+    if (!sweep->fixed_shares && !sm_claim(&segment->claims, &stretch))
+        return SM_OK;
+    sm_scan_start(&feed->scan, stretch);
+    while (!sm_scan_is_over(&feed->scan)) {
+        sm_points points;
+        SM_TRY(next_points(sweep->source, feed, &points));
+        if (sm_scan_is_over(&feed->scan) && !sweep->fixed_shares &&
+            sm_claim(&segment->claims, &stretch))
+            SM_TRY(sm_scan_extend(&feed->scan, stretch));
+        SM_TRY(segment->visit(segment->state, thread, &points));
+        SM_TRY(sm_progress(sweep->source->job, thread, points.batch.count));
+    }
     return SM_OK;
 }
 
