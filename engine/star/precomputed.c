@@ -1,6 +1,7 @@
 /* Similarities that the user brings. A matrix must be symmetric, and its upper triangle is used. A
- * list may give a pair in either order or in both, and is sorted to bring the two together. Every
- * rank reads all of it, and keeps the pairs whose lower row it owns. */
+ * list may give a pair in either order or in both, and is sorted to bring the two together,
+ * unless all are in both. Every rank reads all of it, and keeps the pairs whose lower row it owns.
+ */
 #include "engine/star/metrics.h"
 
 #include "engine/kernels/kernel.h"
@@ -29,6 +30,7 @@ typedef struct reading {
     double *values;
     sm_edge_sink sink;
     sm_sorter *sorter;
+    uint64_t lopsided;  /* a hash of a list's upper triangle, less that of its lower */
     uint64_t *balances; /* for each row: a hash of its cells, less that of its column's */
     uint32_t suspect;   /* a row whose balance is off */
     double *suspect_cells;
@@ -60,6 +62,12 @@ static void lay_out(sm_plan *plan, void *state)
 static inline uint32_t column_of(const cells *cells, uint32_t index)
 {
     return cells->columns ? cells->columns[index] : index;
+}
+
+static uint64_t key_of(const cells *cells, uint32_t index)
+{
+    uint32_t column = column_of(cells, index);
+    return sm_min(cells->row, column) << 32 | sm_max(cells->row, column);
 }
 
 typedef sm_status row_visitor(reading *reading, const cells *cells);
@@ -129,21 +137,51 @@ static sm_status fail_pair(const reading *reading, uint32_t a, uint32_t b, doubl
                    name, a, b, one, b, a, other);
 }
 
-static sm_status list_row(reading *reading, const cells *cells)
+static sm_status use_row(reading *reading, const cells *cells)
+{
+    if (!owns(reading, cells->row))
+        return SM_OK;
+    for (uint32_t index = cells->count; index-- > 0 && column_of(cells, index) > cells->row;)
+        use_pair(reading, cells->row, column_of(cells, index), cells->values[index]);
+    return SM_OK;
+}
+
+/* A cell and its mirror image have the same hash. */
+static uint64_t hash_of(const cells *cells, uint32_t index)
+{
+    uint64_t bits = 0;
+    memcpy(&bits, &cells->values[index], sizeof bits);
+    return sm_random(bits, key_of(cells, index));
+}
+
+static sm_status weigh_halves(reading *reading, const cells *cells)
 {
     for (uint32_t index = 0; index < cells->count; index++) {
         uint32_t column = column_of(cells, index);
-        uint64_t key = sm_min(cells->row, column) << 32 | sm_max(cells->row, column);
-        if (column != cells->row)
-            SM_TRY(sm_sorter_add(reading->sorter, &(listed_pair){key, cells->values[index]}, 1));
+        uint64_t hash = column == cells->row ? 0 : hash_of(cells, index);
+        reading->lopsided += column > cells->row ? hash : -hash;
+    }
+    return SM_OK;
+}
+
+static sm_status list_row(reading *reading, const cells *cells)
+{
+    for (uint32_t index = 0; index < cells->count; index++) {
+        listed_pair pair = {key_of(cells, index), cells->values[index]};
+        if (column_of(cells, index) != cells->row)
+            SM_TRY(sm_sorter_add(reading->sorter, &pair, 1));
     }
     return SM_OK;
 }
 
 static sm_status read_list(reading *reading)
 {
+    const sm_range all = {0, reading->star->rows};
+    SM_TRY(visit_rows(reading, all, weigh_halves));
+    if (reading->lopsided == 0)
+        return visit_rows(reading, all, use_row);
     sm_star_start_sort(reading->star, reading->sorter);
-    SM_TRY(visit_rows(reading, (sm_range){0, reading->star->rows}, list_row));
+    SM_TRY(visit_rows(reading, all, list_row));
     for (listed_pair last = {0};;) {
         const void *record = NULL;
         SM_TRY(sm_sorter_next(reading->sorter, &record));
@@ -159,23 +197,12 @@ static sm_status read_list(reading *reading)
     }
 }
 
-static sm_status use_row(reading *reading, const cells *cells)
-{
-    if (!owns(reading, cells->row))
-        return SM_OK;
-    for (uint32_t index = cells->count; index-- > 0 && column_of(cells, index) > cells->row;)
-        use_pair(reading, cells->row, column_of(cells, index), cells->values[index]);
-    return SM_OK;
-}
-
 static sm_status balance_row(reading *reading, const cells *cells)
 {
     uint64_t sum = 0;
     for (uint32_t index = 0; index < cells->count; index++) {
         uint32_t column = column_of(cells, index);
-        uint64_t bits = 0;
-        memcpy(&bits, &cells->values[index], sizeof bits);
-        uint64_t hash = cells->values[index] == 0 ? 0 : sm_random(bits, cells->row + column);
+        uint64_t hash = cells->values[index] == 0 ? 0 : hash_of(cells, index);
         sum += hash;
         reading->balances[column] -= hash;
     }
@@ -233,7 +260,7 @@ static sm_status run(sm_job *job, void *state)
 static sm_status read_similarities(const char *name, reading reading)
 {
     sm_phase phase = {.name = name, .lay_out = lay_out, .run = run, .state = &reading};
-    return sm_star_step(reading.star, phase, reading.star->rows);
+    return sm_star_step(reading.star, phase, reading.star->rows * (is_list(&reading) ? 2 : 1));
 }
 
 sm_status sm_survey_precomputed(sm_star_job *star, sm_histogram *histogram)

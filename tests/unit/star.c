@@ -79,14 +79,14 @@ static void make_similarities(trial *trial)
     }
 }
 
-/* As a list, each pair is given one way, the other, or both. */
+/* As a list, each pair is given one way, the other, or both. With odd rows, all are in both. */
 static void make_list(trial *trial)
 {
     const size_t rows = trial->problem.rows;
     double *listed = calloc(rows * rows, sizeof *listed);
     for (size_t a = 0; a < rows; a++) {
         for (size_t b = 0; b <= a; b++) {
-            uint64_t ways = 1 + random_below(&trial->random, 3);
+            uint64_t ways = rows % 2 ? 3 : 1 + random_below(&trial->random, 3);
             listed[a * rows + b] = ways & 1 ? trial->values[a * rows + b] : 0;
             listed[b * rows + a] = ways & 2 ? trial->values[a * rows + b] : 0;
         }
