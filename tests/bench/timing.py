@@ -80,7 +80,8 @@ class Example(Command):
 
     def prepare(self, program: Path, folder: Path) -> None:
         source = SOURCES / "doc" / "examples" / f"{self.words[0]}.c"
-        library = program.parent / ".libs" / "libstarmeans.a"
+        # libstarmeans is made of this archive, which every build of the program leaves.
+        library = program.parent / ".libs" / "libcore.a"
         includes = [f"-I{SOURCES}", f"-I{SOURCES / 'engine'}"]
         words = ["cc", "-O2", *includes, source, library, "-lm", "-pthread", "-o", "example"]
         if not library.exists():

@@ -184,6 +184,9 @@ CONTESTS: dict[str, Callable[[], Contest]] = {
     f"online, {MEDIUM}, k=60": partial(
         seeded, MEDIUM, 60, "MiniBatchKMeans", "--algorithm", "online"
     ),
+    f"online for {ITERATIONS} scans, {MEDIUM}, k=60": partial(
+        seeded, MEDIUM, 60, "MiniBatchKMeans", "--algorithm", "online", "--max-iter", ITERATIONS
+    ),
     **{
         f"lloyd, {shape}, k={k}": partial(lloyd, shape, k)
         for shape, k in [
