@@ -22,6 +22,7 @@ static const option_group kmeans_options = {
         {"clusters", "K", "the number of clusters", .letter = 'k', .required = true,
          .count = &kmeans.k, .least = 1, .most = INT32_MAX},
         RESULT_OPTIONS,
+        RESUME_OPTION,
         {"metric", KMEANS_METRICS, "the distance", "cosine for text, otherwise euclidean",
          .choice = &kmeans.metric},
         {"algorithm", "lloyd|online", "online moves a center with each row that it reads",
@@ -144,8 +145,9 @@ static sm_status run(const call *call, sm_error *error)
     metric_is_settled = was_given(call, "metric");
     input.local_files = true;
     SM_TRY(choose_start(call, error));
-    return run_session(call, &(task){FOLDER_OUTPUT, .run = run_job, .facts = facts, .tell = tell},
-                       error);
+    SM_TRY(sm_kmeans_check(&kmeans, error));
+    task task = {FOLDER_OUTPUT, .resumable = true, .run = run_job, .facts = facts, .tell = tell};
+    return run_session(call, &task, error);
 }
 
 const command kmeans_command = {

@@ -28,6 +28,7 @@ static struct {
     sem_t signalled;
     _Atomic int signal;
     void *_Atomic fault;
+    bool begun; /* the publication, so a checkpoint in it is this job's */
     bool ended; /* the main thread has settled the exit status */
 } watch = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -71,6 +72,14 @@ static void report(const launch *launch, const char *message)
         say(stderr, "starmeans: %s", message);
 }
 
+static void offer_to_resume(void)
+{
+    if (watch.begun && sm_publication_has_checkpoint(&watch.publication))
+        say(stderr,
+            "The work so far is saved in %s. To continue, repeat the command with --resume.",
+            watch.publication.partial);
+}
+
 int end_launch(const launch *launch, const sm_error *error)
 {
     if (error->status == SM_OK) {
@@ -80,6 +89,8 @@ int end_launch(const launch *launch, const sm_error *error)
     int status = error->status == SM_WRONG_CALL ? EXIT_WRONG_CALL : EXIT_FAILED_JOB;
     if (sm_world_fails_first(&launch->world))
         report(launch, error->message);
+    if (error->status == SM_CANCELLED || error->status == SM_IO_FAILED)
+        offer_to_resume();
     sm_world_abort(&launch->world, status);
     return status;
 }
@@ -122,10 +133,12 @@ static void *await_signal(void *unused)
         report_fault();
     } else if (launched) {
         /* The launcher names a rank that a signal ended, unless it sent the signal itself. */
+        offer_to_resume();
         signal(watch.signal, SIG_DFL);
         raise(watch.signal);
     } else if (!watch.ended) {
         report(watch.launch, "the job was cancelled");
+        offer_to_resume();
     } else {
         return unused;
     }
@@ -170,6 +183,7 @@ sm_status begin_publication(const char *path, unsigned flags, sm_error *error)
 {
     pthread_mutex_lock(&watch.lock);
     sm_status status = sm_publication_begin(&watch.publication, path, flags, error);
+    watch.begun = status == SM_OK;
     pthread_mutex_unlock(&watch.lock);
     return status;
 }

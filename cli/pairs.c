@@ -13,6 +13,7 @@ static const option_group pairs_options = {
         {"threshold", "B", "the least similarity of a pair", .required = true,
          .text = &threshold_text},
         OUTPUT_OPTIONS("FILE", "the file to write: .csv with lines of a,b,similarity, or .mtx"),
+        RESUME_OPTION,
         {0},
     },
 };
@@ -50,8 +51,8 @@ static sm_status run(const call *call, sm_error *error)
     SM_TRY(read_threshold(threshold_text, &threshold, error));
     graph.thresholds = &threshold;
     graph.threshold_count = 1;
-    task task = {FILE_OUTPUT, .run = run_job, .facts = facts, .tell = tell,
-                 .unknown = EDGES_ARE_UNKNOWN};
+    task task = {FILE_OUTPUT,    .resumable = true, .run = run_job,
+                 .facts = facts, .tell = tell,      .unknown = EDGES_ARE_UNKNOWN};
     return run_session(call, &task, error);
 }
 

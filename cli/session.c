@@ -100,11 +100,13 @@ static sm_status open_output(session *session)
     if (!session->leader || session->task->output == NO_OUTPUT)
         return SM_OK;
     unsigned flags = (session->task->output == FILE_OUTPUT ? SM_PUBLISH_FILE : 0) |
-                     (settings.force ? SM_PUBLISH_FORCE : 0);
+                     (settings.force ? SM_PUBLISH_FORCE : 0) |
+                     (settings.resume ? SM_PUBLISH_RESUME : 0);
     if (session->dry_run)
         return sm_publication_check(the_publication(), settings.output, flags, session->error);
     SM_TRY(begin_publication(settings.output, flags, session->error));
     SM_TRY(open_folder(session, &session->results, the_publication()->folder, 0));
+    SM_TRY(open_folder(session, &session->checkpoints, the_publication()->partial, 0));
     return open_parts(session);
 }
 
@@ -146,6 +148,7 @@ static sm_settings job_settings(session *session)
 {
     const sm_world *world = &session->call->launch->world;
     const char *kernel = getenv("STARMEANS_KERNEL");
+    const char *eager = getenv("STARMEANS_CHECKPOINT_ALWAYS");
     return (sm_settings){
         .backend = session->backend,
         .scratch = &session->scratch.volume,
@@ -157,6 +160,10 @@ static sm_settings job_settings(session *session)
         .kernel = kernel && *kernel ? kernel : NULL,
         .dry_run = session->dry_run,
         .observer = {on_progress, on_pass, on_note, record_region, session},
+        .checkpoints = {.enabled = session->task->resumable,
+                        .resume = settings.resume,
+                        .at_every_chance = eager && *eager,
+                        .volume = &session->checkpoints.volume},
     };
 }
 
@@ -262,6 +269,7 @@ sm_status run_session(const call *call, const task *task, sm_error *error)
     close_summary(&session.summary);
     close_folder(&session.scratch);
     close_folder(&session.results);
+    close_folder(&session.checkpoints);
     for (size_t part = 0; part < task->part_count; part++)
         close_folder(&session.parts[part]);
     return end_publication(status);

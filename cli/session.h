@@ -25,6 +25,7 @@ typedef struct task {
     output_kind output;
     const char *const *part_names;
     size_t part_count; /* 0: the result is not divided, and is part 0 */
+    bool resumable;    /* it writes checkpoints */
 
     /* On every rank, with the job open. It runs again, as a dry run, to size a refusal. */
     sm_status (*run)(session *session);
@@ -62,6 +63,7 @@ struct session {
     uint64_t peak_bytes;
     sm_folder scratch;
     sm_folder results;
+    sm_folder checkpoints;
     sm_folder parts[MOST_PARTS];
     summary summary;
     bool holding_notes;

@@ -22,6 +22,7 @@ enum io_choice {
 extern struct settings {
     const char *output;
     bool force;
+    bool resume;
 
     uint64_t memory;  /* 0: the default */
     uint32_t threads; /* 0: the default */
@@ -52,6 +53,9 @@ extern const option_group rank_options;
 #define RESULT_OPTIONS                                                                             \
     OUTPUT_OPTIONS("DIR", "the folder for the result"),                                            \
     {"csv", NULL, "write labels.csv for a matrix too", .flag = &settings.labels_csv}
+
+#define RESUME_OPTION                                                                              \
+    {"resume", NULL, "continue from the checkpoint of an unfinished run", .flag = &settings.resume}
 /* clang-format on */
 
 /* Whether the output's name ends so, in either case. */

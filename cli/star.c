@@ -20,6 +20,7 @@ static const option_group star_options = {
     "Options",
     (option_spec[]){
         RESULT_OPTIONS,
+        RESUME_OPTION,
         {"threshold", "B|B1,B2,...|auto",
          "the least similarity of neighbors; a list gives a result for each, in DIR/B1 and so on, "
          "and auto looks for topics",
@@ -138,6 +139,7 @@ static sm_status run(const call *call, sm_error *error)
         .output = FOLDER_OUTPUT,
         .part_names = names,
         .part_count = graph.threshold_count > 1 ? graph.threshold_count : 0,
+        .resumable = true,
         .run = run_job,
         .facts = facts,
         .tell = tell,

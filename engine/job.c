@@ -5,6 +5,7 @@
 #include "engine/plan.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -48,6 +49,7 @@ sm_status sm_job_open(sm_job **job, const sm_settings *settings, void *workspace
     };
     opened->settings.group = group;
     opened->settings.threads = (unsigned)sm_max(settings->threads, 1);
+    opened->saving.opened = opened->saving.ended = sm_seconds();
     *job = opened;
     return SM_OK;
 }
@@ -67,7 +69,8 @@ sm_status sm_job_close(sm_job *job)
     return sm_failure(job->error);
 }
 
-sm_status sm_volume_file(sm_job *job, sm_volume *volume, const char *name, const sm_file **file)
+static sm_status take_file(sm_job *job, sm_volume *volume, const char *name, bool existing,
+                           const sm_file **file)
 {
     const char *shown = name ? name : "scratch file";
     if (!volume)
@@ -78,12 +81,25 @@ sm_status sm_volume_file(sm_job *job, sm_volume *volume, const char *name, const
     if (slot == SM_JOB_FILES)
         return sm_fail(job->error, SM_WRONG_CALL, "%s: the job has too many files open", shown);
     job->files[slot] = (sm_file){.name = shown};
-    int code = volume->create(volume, name, &job->files[slot]);
+    int code = (existing ? volume->open : volume->create)(volume, name, &job->files[slot]);
+    if (existing && code == -ENOENT)
+        return SM_OK;
     if (code < 0)
-        return sm_fail_io(job->error, shown, "create", code);
+        return sm_fail_io(job->error, shown, existing ? "open" : "create", code);
     job->file_volumes[slot] = volume;
     *file = &job->files[slot];
     return SM_OK;
+}
+
+sm_status sm_volume_file(sm_job *job, sm_volume *volume, const char *name, const sm_file **file)
+{
+    return take_file(job, volume, name, false, file);
+}
+
+sm_status sm_existing_file(sm_job *job, sm_volume *volume, const char *name, const sm_file **file)
+{
+    *file = NULL;
+    return take_file(job, volume, name, true, file);
 }
 
 sm_status sm_scratch_file(sm_job *job, const sm_file **file)
@@ -149,14 +165,22 @@ void sm_pass_end(sm_job *job)
     }
 }
 
+sm_status sm_cancel(sm_job *job)
+{
+    return sm_fail(job->error, SM_CANCELLED, "the job was cancelled");
+}
+
 sm_status sm_progress(sm_job *job, unsigned thread, uint64_t rows)
 {
     const sm_observer *observer = &job->settings.observer;
     uint64_t done = atomic_fetch_add(&job->pass_rows, rows) + rows;
     if (thread == 0 && observer->progress &&
         !observer->progress(observer->context, job->pass.name, job->pass.number, done,
-                            job->pass_total))
-        return sm_fail(job->error, SM_CANCELLED, "the job was cancelled");
+                            job->pass_total)) {
+        if (!job->saving.behind)
+            return sm_cancel(job);
+        job->saving.cancelled = true;
+    }
     return sm_failure(job->error);
 }
 

@@ -9,6 +9,16 @@ enum {
     SM_JOB_FILES = 48
 };
 
+/* The times and flags by which engine/checkpoint.c spaces its saves. */
+typedef struct sm_saving {
+    double opened; /* the job */
+    double began;  /* the latest chance */
+    double ended;  /* the latest save */
+    double seconds;
+    bool behind; /* there is work to save at the next chance, so a cancellation waits */
+    bool cancelled;
+} sm_saving;
+
 struct sm_job {
     sm_settings settings;
     sm_io_settings io;
@@ -28,6 +38,7 @@ struct sm_job {
     double pass_start;
     _Atomic uint64_t pass_rows;
     uint64_t pass_total;
+    sm_saving saving;
 
     sm_file files[SM_JOB_FILES];
     sm_volume *file_volumes[SM_JOB_FILES]; /* NULL where the slot is free */
@@ -37,6 +48,8 @@ struct sm_job {
 sm_status sm_scratch_file(sm_job *job, const sm_file **file);
 sm_status sm_result_file(sm_job *job, const char *name, const sm_file **file);
 sm_status sm_volume_file(sm_job *job, sm_volume *volume, const char *name, const sm_file **file);
+/* Opens a file for reading, or gives NULL if there is none. */
+sm_status sm_existing_file(sm_job *job, sm_volume *volume, const char *name, const sm_file **file);
 sm_status sm_close_file(sm_job *job, const sm_file *file);
 
 __attribute__((format(printf, 2, 3))) void sm_note(const sm_job *job, const char *format, ...);
@@ -49,6 +62,7 @@ void sm_pass_end(sm_job *job);
 
 /* Counts `rows` as done, from any thread. Fails once the job is cancelled or has failed. */
 sm_status sm_progress(sm_job *job, unsigned thread, uint64_t rows);
+sm_status sm_cancel(sm_job *job);
 
 /* The group's operations, timed and counted for the current pass. */
 void sm_reduce(sm_job *job, int64_t *values, size_t count, sm_reduction reduction);

@@ -5,3 +5,4 @@ libcore_la_SOURCES += engine/scan.c engine/scan.h
 libcore_la_SOURCES += engine/generate.c engine/generate.h
 libcore_la_SOURCES += engine/score.c engine/score.h
 libcore_la_SOURCES += engine/score_truth.c engine/score_truth.h
+libcore_la_SOURCES += engine/checkpoint.c engine/checkpoint.h

@@ -52,6 +52,15 @@ typedef struct sm_observer {
     void *context;
 } sm_observer;
 
+/* sm_kmeans, sm_star and sm_pairs keep their work so far in the file SM_CHECKPOINT_NAME, which the
+ * caller removes once the results are safe. A cancelled job may go on to its next checkpoint. */
+typedef struct sm_checkpoints {
+    bool enabled;
+    bool resume;          /* from the checkpoint, if there is one */
+    bool at_every_chance; /* whatever it costs; for tests */
+    sm_volume *volume;    /* used on rank 0 */
+} sm_checkpoints;
+
 typedef struct sm_settings {
     const sm_backend *backend; /* needed if it queues or maps, to size the buffers */
     sm_volume *scratch;
@@ -63,6 +72,7 @@ typedef struct sm_settings {
     const char *kernel;    /* portable, avx2, avx512 or neon; NULL: the fastest here */
     bool dry_run;          /* describe the plan, and stop */
     sm_observer observer;
+    sm_checkpoints checkpoints;
 } sm_settings;
 
 typedef struct sm_usage {
@@ -145,6 +155,9 @@ typedef struct sm_kmeans_result {
 } sm_kmeans_result;
 
 sm_kmeans_options sm_kmeans_defaults(uint32_t k);
+
+/* Refuses what sm_kmeans would refuse for any data. */
+sm_status sm_kmeans_check(const sm_kmeans_options *options, sm_error *error);
 
 /* Writes centers.npy, labels.npy, distances.npy, overview.csv and, with `standardize`,
  * scaling.npy. */

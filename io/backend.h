@@ -93,7 +93,13 @@ struct sm_volume {
     int (*close)(sm_volume *volume, sm_file *file);
     uint64_t (*free_bytes)(sm_volume *volume); /* optional */
     void *context;
+    /* Only for checkpoints. `open` sets the size of a file to read, or gives -ENOENT. `rename`
+     * replaces `to` in one step. */
+    int (*open)(sm_volume *volume, const char *name, sm_file *file);
+    int (*rename)(sm_volume *volume, const char *from, const char *to);
 };
+
+#define SM_CHECKPOINT_NAME "checkpoint"
 
 extern const sm_backend sm_memory_backend;
 

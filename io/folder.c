@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -66,6 +67,29 @@ static int close_file(sm_volume *volume, sm_file *file)
     return code;
 }
 
+static int open_file(sm_volume *volume, const char *name, sm_file *file)
+{
+    const sm_folder *folder = volume->context;
+    *file = (sm_file){.backend = folder->backend,
+                      .name = name,
+                      .descriptor = openat(folder->descriptor, name, O_RDONLY | O_CLOEXEC),
+                      .direct_descriptor = -1};
+    struct stat status;
+    if (file->descriptor < 0 || fstat(file->descriptor, &status) < 0) {
+        int code = -errno;
+        sm_file_close(file);
+        return code;
+    }
+    file->size = (uint64_t)status.st_size;
+    return 0;
+}
+
+static int rename_file(sm_volume *volume, const char *from, const char *to)
+{
+    const sm_folder *folder = volume->context;
+    return renameat(folder->descriptor, from, folder->descriptor, to) < 0 ? -errno : 0;
+}
+
 static uint64_t free_bytes(sm_volume *volume)
 {
     const sm_folder *folder = volume->context;
@@ -78,7 +102,7 @@ static uint64_t free_bytes(sm_volume *volume)
 int sm_folder_open(sm_folder *folder, const char *path, const sm_backend *backend, unsigned flags)
 {
     *folder = (sm_folder){
-        .volume = {create_file, close_file, free_bytes, folder},
+        .volume = {create_file, close_file, free_bytes, folder, open_file, rename_file},
         .backend = backend,
         .flags = flags & (SM_DIRECT | SM_EVICT),
         .descriptor = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC),

@@ -201,12 +201,25 @@ static sm_status restore_replaced(const sm_publication *publication)
     return SM_OK;
 }
 
+bool sm_publication_has_checkpoint(const sm_publication *publication)
+{
+    char path[PATH_MAX];
+    sm_error ignored = {.status = SM_OK};
+    return publication->partial[0] &&
+           sm_join_path(path, publication->partial, SM_CHECKPOINT_NAME, &ignored) == SM_OK &&
+           access(path, F_OK) == 0;
+}
+
 static sm_status prepare(const sm_publication *publication)
 {
     SM_TRY(check_partial(publication));
     SM_TRY(restore_replaced(publication));
     mode_t mode = 0;
     SM_TRY(check_target(publication, &mode));
+    if (!(publication->flags & (SM_PUBLISH_RESUME | SM_PUBLISH_FORCE)) &&
+        sm_publication_has_checkpoint(publication))
+        return refuse(publication, "an unfinished run left a checkpoint; add --resume to continue "
+                                   "from it, or --force to start again");
     SM_TRY(sm_clear_folder(partial_folder(publication), publication->flags & SM_PUBLISH_RESUME));
     return mkdir(publication->folder, 0777) < 0 ? cannot(publication, "create") : SM_OK;
 }

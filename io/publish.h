@@ -3,7 +3,7 @@
  * but files with the names that starmeans gives them (io/result_files.c lists those).
  *
  *     PATH.partial/starmeans.lock
- *     PATH.partial/checkpoint*     outlive a failed run; never published
+ *     PATH.partial/checkpoint      outlives a failed run; never published
  *     PATH.partial/trial*          the result of a sweep's current run; never published
  *     PATH.partial/result/         becomes PATH, or holds the one file that does
  *
@@ -17,8 +17,8 @@
 
 enum {
     SM_PUBLISH_FILE = 1,  /* the result is one file, not a folder */
-    SM_PUBLISH_FORCE = 2, /* it may replace an earlier result */
-    SM_PUBLISH_RESUME = 4 /* the checkpoints of an earlier run are kept */
+    SM_PUBLISH_FORCE = 2, /* it may replace an earlier result, and drop a checkpoint */
+    SM_PUBLISH_RESUME = 4 /* the checkpoint of an earlier run is kept */
 };
 
 typedef struct sm_publication {
@@ -42,6 +42,8 @@ sm_status sm_publication_check(sm_publication *publication, const char *path, un
 /* Checks likewise, takes the lock, and makes an empty `folder`. */
 sm_status sm_publication_begin(sm_publication *publication, const char *path, unsigned flags,
                                sm_error *error);
+
+bool sm_publication_has_checkpoint(const sm_publication *publication);
 
 /* Makes a folder inside `folder`, named by a threshold, and gives its path. */
 sm_status sm_publication_subfolder(sm_publication *publication, const char *name,

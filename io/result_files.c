@@ -64,7 +64,7 @@ static bool is_own(const sm_result_folder *folder, const FTSENT *entry)
             return true;
     return (folder->file_name && !strcmp(name, folder->file_name)) ||
            (folder->partial && begins_with(name, SM_SCRATCH_PREFIX)) ||
-           (in_partial && (!strcmp(name, SM_LOCK_NAME) || begins_with(name, SM_CHECKPOINT_PREFIX)));
+           (in_partial && (!strcmp(name, SM_LOCK_NAME) || !strcmp(name, SM_CHECKPOINT_NAME)));
 }
 
 /* Sees each entry below the folder: a subfolder before (FTS_D) and after (FTS_DP) its own. */
@@ -142,7 +142,7 @@ static sm_status clear_entry(void *context, FTS *tree, FTSENT *entry)
     const clearing *task = context;
     bool kept = entry->fts_level == 1 &&
                 (!strcmp(entry->fts_name, SM_LOCK_NAME) ||
-                 (task->keep_checkpoints && begins_with(entry->fts_name, SM_CHECKPOINT_PREFIX)));
+                 (task->keep_checkpoints && !strcmp(entry->fts_name, SM_CHECKPOINT_NAME)));
     if (kept || !is_own(&task->folder, entry))
         fts_set(tree, entry, FTS_SKIP);
     else if (entry->fts_info != FTS_D && remove(entry->fts_path) < 0 && errno != ENOTEMPTY)

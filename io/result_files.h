@@ -11,7 +11,6 @@
 #define SM_BUILT_NAME "result"
 #define SM_REPLACED_NAME "replaced"
 #define SM_TRIAL_NAME "trial"
-#define SM_CHECKPOINT_PREFIX "checkpoint"
 
 typedef enum sm_contents {
     SM_NOTHING,

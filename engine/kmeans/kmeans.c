@@ -22,7 +22,7 @@ typedef struct clustering {
     sm_source sample;
     sm_file cluster_file;
     sm_scan start_scan;
-    sm_window best_window;
+    sm_course course;
 
     sm_survey survey;
     sm_compact compact;
@@ -47,7 +47,7 @@ sm_kmeans_options sm_kmeans_defaults(uint32_t k)
     return (sm_kmeans_options){.k = k, .restarts = 1, .max_iterations = 300, .tolerance = 1e-4};
 }
 
-static sm_status check_options(sm_job *job, const sm_kmeans_options *options)
+sm_status sm_kmeans_check(const sm_kmeans_options *options, sm_error *error)
 {
     const char *fault =
         options->k == 0 || options->k > INT32_MAX ? "k must be between 1 and 2147483647"
@@ -58,7 +58,7 @@ static sm_status check_options(sm_job *job, const sm_kmeans_options *options)
         : options->standardize && options->metric == SM_COSINE
             ? "--standardize does not go with --metric cosine"
             : NULL;
-    return fault ? sm_fail(job->error, SM_WRONG_CALL, "%s", fault) : SM_OK;
+    return fault ? sm_fail(error, SM_WRONG_CALL, "%s", fault) : SM_OK;
 }
 
 static sm_status check_shapes(sm_job *job, const sm_data *data, const sm_kmeans_options *options)
@@ -139,6 +139,7 @@ static void list_phases(clustering *work)
     bool labels_stand = !options->sample && !options->standardize && options->restarts == 1;
     work->lloyd_phase =
         add_phase(work, sm_lloyd_phase(&work->lloyd, model, work->training, labels_stand));
+    work->lloyd.course = &work->course;
     if (!labels_stand)
         work->labelling_phase = add_phase(work, sm_labelling_phase(&work->labelling, model));
 }
@@ -157,8 +158,7 @@ static void lay_out(sm_plan *plan, void *state)
         sm_take_scan(plan, 0, &work->start_scan, &model->options.start->rows, SM_BLOCK_BYTES);
     else
         sm_take_seeder(plan, &work->seeder);
-    if (model->options.restarts > 1)
-        sm_take_window(plan, 0, &work->best_window, SM_BLOCK_BYTES);
+    sm_take_course(plan, &work->course, model);
 }
 
 static sm_status study_rows(sm_job *job, clustering *work)
@@ -193,38 +193,24 @@ static sm_status draw_sample(sm_job *job, clustering *work)
     return sm_divide_rows(job, &work->sample.partition, work->sample.data);
 }
 
-static sm_status train(sm_job *job, clustering *work, unsigned restart)
+static sm_status train(sm_job *job, clustering *work)
 {
     sm_model *model = &work->model;
+    sm_course *course = &work->course;
     const sm_data *start = model->options.start;
     if (start) {
         SM_TRY(sm_read_vectors(job, &work->start_scan, start, model->centers));
         SM_TRY(sm_adopt_centers(model, sm_data_name(start)));
-    } else {
-        SM_TRY(sm_seed(job, &work->seeder,
-                       sm_random(model->options.seed, FIRST_SEEDING_STREAM + restart)));
     }
-    return sm_phase_run(job, work->lloyd_phase);
-}
-
-/* The best centers so far wait on scratch. */
-static sm_status train_best(sm_job *job, clustering *work)
-{
-    sm_model *model = &work->model;
-    size_t bytes = (size_t)model->options.k * sm_columns(&model->source) * sizeof(double);
-    sm_kmeans_result best = {0};
-    sm_array kept = {0};
-    SM_TRY(sm_scratch_file(job, &kept.file));
-    for (unsigned restart = 0; restart < model->options.restarts; restart++) {
-        SM_TRY(train(job, work, restart));
-        if (restart > 0 && model->result.inertia >= best.inertia)
-            continue;
-        best = model->result;
-        SM_TRY(sm_channel_write(sm_thread_channel(job, 0), kept, 0, model->centers, bytes));
+    SM_TRY(sm_begin_course(course, work->training->data->rows.count));
+    while (course->position.restart < model->options.restarts) {
+        uint64_t stream = FIRST_SEEDING_STREAM + course->position.restart;
+        if (!start && !course->resuming)
+            SM_TRY(sm_seed(job, &work->seeder, sm_random(model->options.seed, stream)));
+        SM_TRY(sm_phase_run(job, work->lloyd_phase));
+        SM_TRY(sm_end_restart(course));
     }
-    model->result = best;
-    SM_TRY(sm_window_copy(&work->best_window, kept, 0, model->centers, bytes));
-    return sm_close_file(job, kept.file);
+    return sm_end_course(course);
 }
 
 static sm_status run(sm_job *job, void *state)
@@ -234,7 +220,7 @@ static sm_status run(sm_job *job, void *state)
     SM_TRY(study_rows(job, work));
     if (model->options.sample)
         SM_TRY(draw_sample(job, work));
-    SM_TRY(model->options.restarts > 1 ? train_best(job, work) : train(job, work, 0));
+    SM_TRY(train(job, work));
     for (int set = 0; set < 2 && work->sample_phases[set]; set++)
         SM_TRY(sm_subset_close(job, &work->sampled[set]));
     SM_TRY(sm_write_centers(job, model));
@@ -250,7 +236,7 @@ sm_status sm_kmeans(sm_job *job, const sm_data *data, const sm_kmeans_options *o
                     sm_kmeans_result *result)
 {
     *result = (sm_kmeans_result){0};
-    SM_TRY(check_options(job, options));
+    SM_TRY(sm_kmeans_check(options, job->error));
     SM_TRY(sm_check_kmeans_data(job, data, options->metric));
     SM_TRY(check_shapes(job, data, options));
     clustering work = {0};

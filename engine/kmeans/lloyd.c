@@ -68,7 +68,7 @@ static sm_status label_within_bounds(const sm_lloyd *lloyd, unsigned thread,
  * be pulled towards a mean would be nearest to most rows, and take them all. */
 static bool pulls(const sm_lloyd *lloyd)
 {
-    return lloyd->online && !lloyd->blank;
+    return lloyd->online && lloyd->model->result.iterations > 0;
 }
 
 /* Only the rows that change cluster touch the sums. */
@@ -220,13 +220,18 @@ static sm_status iterate(sm_job *job, sm_lloyd *lloyd)
     const sm_kmeans_options *options = &lloyd->model->options;
     sm_kmeans_result *result = &lloyd->model->result;
     double tolerated = options->tolerance * (double)lloyd->source->data->rows.count;
-    for (result->iterations = 0;; result->iterations++) {
+    const sm_position *position = &lloyd->course->position;
+    lloyd->passes += (unsigned)position->iteration;
+    for (result->iterations = (unsigned)position->iteration;; result->iterations++) {
         int64_t moved = 0;
         sm_begin_sweep_pass(lloyd->source, "iteration", lloyd->passes++);
         SM_TRY(assign_rows(job, lloyd, &moved));
+        if (lloyd->course->resuming)
+            job->pass.moved = (uint64_t)(moved = position->moved);
         bool refill = has_empty_cluster(lloyd);
         result->converged = result->iterations > 0 && (double)moved <= tolerated && !refill;
         bool last = result->converged || result->iterations == options->max_iterations;
+        SM_TRY(sm_record_pass(lloyd->course, lloyd->priors, moved, refill, last));
         if (!last)
             SM_TRY(update_centers(job, lloyd, refill));
         sm_pass_end(job);
@@ -255,6 +260,8 @@ static sm_status run(sm_job *job, void *state)
     memset(lloyd->priors, 0, model->options.k * sizeof *lloyd->priors);
     memset(lloyd->speeds, 0, (size_t)job->ranks * sizeof *lloyd->speeds);
     sm_sums_clear(&lloyd->sums);
+    if (lloyd->course->resuming)
+        SM_TRY(sm_restore_centers(lloyd->course, lloyd->priors));
     SM_TRY(sm_centers_set(&lloyd->centers, model->centers, model->options.k));
     SM_TRY(sm_ledger_open(&lloyd->labels));
     if (lloyd->bounded)

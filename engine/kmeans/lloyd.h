@@ -3,6 +3,7 @@
 #define SM_ENGINE_KMEANS_LLOYD_H
 
 #include "engine/kmeans/bounds.h"
+#include "engine/kmeans/course.h"
 #include "engine/kmeans/ledger.h"
 #include "engine/kmeans/online.h"
 #include "engine/kmeans/tally.h"
@@ -18,6 +19,7 @@ typedef struct sm_lloyd_worker {
 
 typedef struct sm_lloyd {
     sm_model *model;
+    sm_course *course; /* set by the caller */
     sm_source *source; /* balancing changes its shares */
     bool writes;       /* its last labels are the job's */
     bool measures;     /* the inertia is needed */

@@ -21,3 +21,4 @@ libcore_la_SOURCES += engine/kmeans/sums.c engine/kmeans/sums.h
 libcore_la_SOURCES += engine/kmeans/survey.c engine/kmeans/survey.h
 libcore_la_SOURCES += engine/kmeans/tally.c engine/kmeans/tally.h
 libcore_la_SOURCES += engine/kmeans/units.c engine/kmeans/units.h
+libcore_la_SOURCES += engine/kmeans/course.c engine/kmeans/course.h

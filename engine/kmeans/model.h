@@ -12,7 +12,9 @@ typedef struct sm_model {
     uint32_t capacity; /* seeding weighs more than k centers at once if k is small */
     double *centers;   /* in the units of points */
     sm_extent extent;
-    uint64_t usable_rows; /* not absent, and of positive weight */
+    uint64_t usable_rows;     /* not absent, and of positive weight */
+    uint64_t row_fingerprint; /* this and the next only with checkpoints */
+    uint64_t weight_fingerprint;
 
     double total_weight; /* this and the arrays by column only where the moments are measured */
     double *means;

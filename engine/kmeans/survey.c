@@ -1,5 +1,7 @@
 #include "engine/kmeans/survey.h"
 
+#include "engine/checkpoint.h"
+
 #include <math.h>
 
 typedef struct sm_surveyor {
@@ -8,6 +10,7 @@ typedef struct sm_surveyor {
     double *largest;
     double *finest;
     int64_t usable_rows;
+    uint64_t fingerprints[2]; /* of rows and weights */
     bool negative;
 } sm_surveyor;
 
@@ -50,6 +53,33 @@ static sm_status survey_values(const sm_source *source, sm_surveyor *own, const 
     return SM_OK;
 }
 
+static void add_fingerprints(const sm_source *source, sm_surveyor *own, const sm_points *points)
+{
+    own->fingerprints[0] += sm_batch_fingerprint(&source->data->rows, &points->stored);
+    sm_batch weights = {.first = points->batch.first,
+                        .count = points->weights ? points->batch.count : 0,
+                        .values = (const unsigned char *)points->weights,
+                        .stride = sizeof(double)};
+    own->fingerprints[1] +=
+        sm_batch_fingerprint(&(sm_rows){.columns = 1, .dtype = SM_FLOAT64}, &weights);
+}
+
+/* In halves, since a sum over the ranks must not overflow. */
+static uint64_t total_fingerprint(sm_job *job, const sm_survey *survey, int which)
+{
+    uint64_t sum = 0;
+    for (unsigned thread = 0; thread < sm_threads(job); thread++)
+        sum += survey->surveyors[thread].fingerprints[which];
+    int64_t halves[2] = {(uint32_t)sum, (int64_t)(sum >> 32)};
+    sm_reduce(job, halves, 2, SM_SUM);
+    return (uint64_t)halves[0] + ((uint64_t)halves[1] << 32);
+}
+
+static bool takes_fingerprints(const sm_survey *survey)
+{
+    return survey->done == 1 && survey->model->source.job->settings.checkpoints.enabled;
+}
+
 static sm_status visit(void *state, unsigned thread, const sm_points *points)
 {
     const sm_survey *survey = state;
@@ -58,6 +88,8 @@ static sm_status visit(void *state, unsigned thread, const sm_points *points)
     if (points->weights)
         source->job->kernel->survey(points->weights, sizeof(double), points->batch.count, true, 1,
                                     own->largest_weight, own->finest_weight);
+    if (takes_fingerprints(survey))
+        add_fingerprints(source, own, points);
     own->usable_rows += (int64_t)points->batch.count;
     for (size_t point = 0; (points->weights || points->absent) && point < points->batch.count;
          point++)
@@ -107,6 +139,10 @@ static sm_status run(sm_job *job, void *state)
     sm_begin_sweep_pass(source, "survey", survey->done++);
     SM_TRY(sm_run_sweep(&survey->sweep, visit, survey));
     combine(job, survey, length);
+    if (takes_fingerprints(survey)) {
+        survey->model->row_fingerprint = total_fingerprint(job, survey, 0);
+        survey->model->weight_fingerprint = total_fingerprint(job, survey, 1);
+    }
     sm_pass_end(job);
     return SM_OK;
 }

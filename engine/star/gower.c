@@ -127,7 +127,9 @@ static void lay_out_search(sm_plan *plan, void *state)
 static uint64_t first_row(const gower *gower, uint64_t own_tile)
 {
     const sm_job *job = gower->star->job;
-    return (own_tile * (unsigned)job->ranks + (unsigned)job->rank) * LANES;
+    sm_search_share share = gower->star->edges.share;
+    uint64_t in_share = own_tile * (unsigned)job->ranks + (unsigned)job->rank;
+    return (in_share * sm_max(share.count, 1) + share.number) * LANES;
 }
 
 static sm_status load_row(const gower *gower, gower_thread *own, uint64_t number)
@@ -207,14 +209,17 @@ static sm_status search(sm_job *job, void *state)
 sm_status sm_search_gower(sm_star_job *star, const sm_data *data, double cutoff)
 {
     const uint64_t count = data->rows.count;
-    gower gower = {.star = star,
-                   .rows = &data->rows,
-                   .cutoff = cutoff,
-                   .own_tiles = sm_owned(star->job, (count + LANES - 1) / LANES)};
+    const uint64_t shares = sm_max(star->edges.share.count, 1);
+    const uint64_t tiles = (count + LANES - 1) / LANES;
+    gower gower = {
+        .star = star,
+        .rows = &data->rows,
+        .cutoff = cutoff,
+        .own_tiles = sm_owned(star->job, (tiles + shares - 1 - star->edges.share.number) / shares)};
     sm_phase phase = {.name = "similarities",
                       .lay_out = lay_out_search,
                       .run = search,
                       .state = &gower,
                       .threads = SM_ALL_THREADS};
-    return sm_star_step(star, phase, sm_owned(star->job, count * (count - 1) / 2));
+    return sm_star_step(star, phase, sm_owned(star->job, count * (count - 1) / 2 / shares));
 }

@@ -330,24 +330,28 @@ static sm_status check_rows(void *state, unsigned thread)
                            check_batch, join);
 }
 
-/* The rows before this one come first in rank / ranks of all pairs. */
-static uint64_t share_start(uint64_t count, int rank, int ranks)
+/* The rows before this one come first in part / parts of all pairs. */
+static uint64_t share_start(uint64_t count, uint64_t part, uint64_t parts)
 {
-    return count - (uint64_t)((double)count * sqrt((double)(ranks - rank) / ranks));
+    return count - (uint64_t)((double)count * sqrt((double)(parts - part) / (double)parts));
 }
 
 static sm_status run(sm_job *job, void *state)
 {
     dense_join *join = state;
     uint64_t count = join->task.data->rows.count;
-    sm_pass_begin(job, "check", 0, count);
-    sm_claims_start(&join->claims, (sm_range){0, count}, 1, sm_threads(job));
-    SM_TRY(sm_parallel(job, check_rows, join));
-    sm_pass_end(job);
+    sm_search_share share = join->task.edges->share;
+    if (share.number == 0) {
+        sm_pass_begin(job, "check", 0, count);
+        sm_claims_start(&join->claims, (sm_range){0, count}, 1, sm_threads(job));
+        SM_TRY(sm_parallel(job, check_rows, join));
+        sm_pass_end(job);
+    }
 
-    sm_pass_begin(job, "join", 0, count / (uint64_t)job->ranks);
-    join->share = (sm_range){share_start(count, job->rank, job->ranks),
-                             share_start(count, job->rank + 1, job->ranks)};
+    uint64_t parts = sm_max(share.count, 1) * (unsigned)job->ranks;
+    uint64_t part = share.number * (unsigned)job->ranks + (unsigned)job->rank;
+    sm_pass_begin(job, "join", (unsigned)share.number, count / parts);
+    join->share = (sm_range){share_start(count, part, parts), share_start(count, part + 1, parts)};
     join->next_block = join->share.first;
     if (join->columns > 0)
         SM_TRY(sm_parallel(job, join_blocks, join));

@@ -10,10 +10,17 @@ typedef struct sm_edge {
     double similarity;
 } sm_edge;
 
+/* A part of the pairs. Zeroed, it is all of them. */
+typedef struct sm_search_share {
+    uint64_t number;
+    uint64_t count;
+} sm_search_share;
+
 /* The caller opens and closes the file. It holds `count` edges once every sink is flushed. */
 typedef struct sm_edges {
     const sm_file *file;
     _Atomic uint64_t count;
+    sm_search_share share; /* to search next; only Gower and the join of dense rows can divide */
 } sm_edges;
 
 typedef struct sm_edge_sink {

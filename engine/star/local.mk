@@ -26,3 +26,4 @@ libcore_la_SOURCES += engine/star/star.c engine/star/star.h
 libcore_la_SOURCES += engine/star/steps.c
 libcore_la_SOURCES += engine/star/subset.c engine/star/subset.h
 libcore_la_SOURCES += engine/star/threshold.c engine/star/threshold.h
+libcore_la_SOURCES += engine/star/shares.c engine/star/shares.h

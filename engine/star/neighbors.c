@@ -2,6 +2,7 @@
 
 #include "engine/star/copies.h"
 #include "engine/star/metrics.h"
+#include "engine/star/shares.h"
 #include "engine/star/subset.h"
 #include "engine/star/threshold.h"
 
@@ -52,15 +53,12 @@ static sm_status join(sm_star_job *star, const sm_data *data, double threshold)
     return SM_OK;
 }
 
-/* Replaces the edges by those among the rows of `data`, or for a callback every `stride`-th. */
+/* Appends the edges among the rows of `data`, or for a callback every `stride`-th. */
 static sm_status search(sm_star_job *star, const sm_data *data, uint64_t stride, double threshold)
 {
     const double cutoff = sm_cutoff(star, threshold);
-    if (star->mode == SM_WORK) {
-        star->edges.count = 0;
-        if (data->rows.count < 2)
-            return SM_OK;
-    }
+    if (star->mode == SM_WORK && data->rows.count < 2)
+        return SM_OK;
     switch (star->options->metric) {
     case SM_CALLBACK:
         return sm_search_callback(star, stride, cutoff);
@@ -71,6 +69,11 @@ static sm_status search(sm_star_job *star, const sm_data *data, uint64_t stride,
     default:
         return join(star, data, threshold);
     }
+}
+
+static sm_status search_every_row(sm_star_job *star, const sm_data *data, double threshold)
+{
+    return search(star, data, 1, threshold);
 }
 
 typedef struct tally {
@@ -122,8 +125,10 @@ static sm_status sample(sm_star_job *star, sm_histogram *histogram)
         stride = sm_max(population / size, 1);
     }
     histogram->rows = (subset.data.rows.count + stride - 1) / stride;
-    if (star->mode == SM_WORK)
+    if (star->mode == SM_WORK) {
+        star->edges.count = 0;
         SM_TRY(search(star, &subset.data, stride, sm_bin_threshold(1)));
+    }
     tally tally = {.star = star, .histogram = histogram};
     sm_phase phase = {
         .name = "survey", .lay_out = lay_out_tally, .run = tally_edges, .state = &tally};
@@ -180,5 +185,5 @@ sm_status sm_find_neighbors(sm_star_job *star, const sm_histogram *histogram, do
     sm_subset distinct = {.data = *star->data};
     if (star->vertices < star->rows)
         SM_TRY(sm_copy_subset(star, "distinct rows", SM_COPY, star->vertices, &distinct));
-    return search(star, &distinct.data, 1, threshold);
+    return sm_search_shares(star, &distinct.data, threshold, search_every_row);
 }

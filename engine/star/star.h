@@ -115,6 +115,9 @@ static inline int64_t sm_agree(sm_job *job, uint64_t value, sm_reduction reducti
     return agreed;
 }
 
+/* Sends rank 0 what the reader has left, `most` records at a time, and then an empty message. */
+sm_status sm_send_records(sm_job *job, sm_reader *reader, size_t most);
+
 /* Appends the other ranks' records to those in rank 0's file, and counts them there. The reader
  * and the writer serve as buffers. */
 sm_status sm_gather(sm_job *job, sm_array array, size_t record_bytes, uint64_t *count,

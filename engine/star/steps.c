@@ -83,8 +83,7 @@ sm_status sm_star_step(sm_star_job *star, sm_phase phase, uint64_t total)
     return SM_OK;
 }
 
-/* An empty message ends a rank's records. */
-static sm_status send_records(sm_job *job, sm_reader *reader, size_t most)
+sm_status sm_send_records(sm_job *job, sm_reader *reader, size_t most)
 {
     size_t count = 0;
     do {
@@ -102,7 +101,7 @@ sm_status sm_gather(sm_job *job, sm_array array, size_t record_bytes, uint64_t *
     size_t capacity = (size_t)sm_agree(job, writer->capacity, SM_MIN);
     if (job->rank != 0) {
         sm_reader_start(reader, array, record_bytes, 0, *count);
-        return send_records(job, reader, capacity / record_bytes);
+        return sm_send_records(job, reader, capacity / record_bytes);
     }
     for (int rank = 1; rank < job->ranks;) {
         size_t bytes = sm_exchange(job, NULL, 0, SM_NO_RANK, writer->buffer, capacity, rank);

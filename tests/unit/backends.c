@@ -178,7 +178,7 @@ bool disk_open(disk *disk, int kind, size_t request_bytes)
         return false;
     make_test_folder(disk->path);
     ck_assert_int_eq(sm_folder_open(&disk->folder, disk->path, disk->backend, disk->flags), 0);
-    disk->faulty_volume = (sm_volume){create_file, close_file, NULL, &disk->folder.volume};
+    disk->faulty_volume = (sm_volume){create_file, close_file, .context = &disk->folder.volume};
     if (disk->flags & SM_DIRECT && !takes_direct_reads(disk)) {
         disk_close(disk);
         return false;

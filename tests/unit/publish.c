@@ -219,7 +219,8 @@ START_TEST(checkpoints_last_until_a_run_finishes_or_starts_afresh)
     build("out", 0, "failed");
     put("out.partial/checkpoint", "saved");
     sm_publication_discard(&run);
-    build("out", _i ? SM_PUBLISH_RESUME : 0, "second");
+    assert_refused("out", 0, "--resume");
+    build("out", _i ? SM_PUBLISH_RESUME : SM_PUBLISH_FORCE, "second");
     ck_assert_int_eq(exists("out.partial/checkpoint"), _i);
     assert_done(sm_publish(&run));
     ck_assert(!exists("out.partial") && !exists("out/checkpoint"));

@@ -1,0 +1,252 @@
+"""A run that is resumed gives the bytes of an unbroken one, or is refused."""
+
+import contextlib
+import os
+import random
+import resource
+import signal
+import struct
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import PATIENCE_SECONDS
+from samples import blobs, term_counts
+
+ALWAYS = {"STARMEANS_CHECKPOINT_ALWAYS": "1", "OMPI_MCA_odls_base_sigkill_timeout": "0"}
+CHECKPOINT = Path("out.partial/checkpoint")
+MOMENTS = 100 if os.environ.get("STARMEANS_LONG_TESTS") else 12
+HEAD_BYTES = 192
+
+KMEANS = ("kmeans", "rows.npy", "-k", 20)
+STAR = ("star", "rows.npy", "--threshold", 0.9)
+JOBS = {
+    "lloyd": (*KMEANS, "--tol", 0.002),
+    "restarts": (*KMEANS, "--n-init", 3, "--max-iter", 8, "--standardize", "--sample", 2000),
+    "refills": (*KMEANS, "--init", "start.npy", "--weights", "weights.npy"),
+    "sparse": ("kmeans", "counts.npz", "-k", 20, "--metric", "cosine", "--n-init", 2),
+    "star": STAR,
+    "gower": ("star", "rows.npy", "--metric", "gower", "--threshold", "0.95,0.96"),
+}
+MEANS = [(), ("--memory", "32M", "--threads", 1), ("--io", "mmap"), ("--readahead", "4K")]
+
+
+@pytest.fixture(autouse=True)
+def _inputs(starmeans):
+    blobs(rows=3000, columns=8, spread=0.5)
+    term_counts(rows=2000)
+    np.save("start.npy", np.full((20, 8), 50.0))
+    np.save("weights.npy", np.arange(3000.0) % 3)
+
+
+def outcome(result):
+    facts = result.summary if (result.path / "summary.json").exists() else {}
+    return result.files, [facts.get(key) for key in ("iterations", "converged", "inertia", "edges")]
+
+
+def fill_output():
+    os.dup2(os.open("/dev/full", os.O_WRONLY), 1)
+
+
+def interrupt(starmeans, *words, output="out"):
+    """Fails a run at its very end, which leaves the last checkpoint."""
+    starmeans.fails(*words, "-o", output, env=ALWAYS, preexec_fn=fill_output)
+    assert Path(f"{output}.partial/checkpoint").exists()
+
+
+def resume(starmeans, *words, **how):
+    run = starmeans(*words, "-o", "out", "--resume", **how)
+    assert "resuming" in run.stderr
+    assert not Path("out.partial").exists()
+    return outcome(run.result)
+
+
+def unbroken(starmeans, *words):
+    return outcome(starmeans(*words, "-o", "whole").result)
+
+
+def await_saves(process, count):
+    """Returns early if the process ends."""
+    seen = set()
+    while len(seen) < count and process.poll() is None:
+        with contextlib.suppress(FileNotFoundError):
+            seen.add(CHECKPOINT.read_bytes()[:HEAD_BYTES])
+        time.sleep(0.0002)
+
+
+def kill(process, ranks, draw):
+    if ranks:
+        with contextlib.suppress(OSError, IndexError):  # it has just finished
+            children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
+            os.kill(int(draw.choice(children.split())), signal.SIGKILL)
+    else:
+        process.kill()
+    process.communicate(timeout=PATIENCE_SECONDS)
+
+
+@pytest.mark.parametrize("moment", range(MOMENTS))
+def test_a_killed_run_resumes_by_any_means(starmeans, moment):
+    draw = random.Random(moment)
+    words = list(JOBS.values())[moment % len(JOBS)]
+    ranks = 2 if moment // len(JOBS) % 2 else None
+    process = starmeans.start(*words, "-o", "out", ranks=ranks, env=os.environ | ALWAYS)
+    await_saves(process, draw.randint(1, 6 if words[0] == "star" else 14))
+    time.sleep(draw.random() * 0.002)
+    kill(process, ranks, draw)
+    saved = CHECKPOINT.exists()
+    again = (*words, *draw.choice(MEANS), "-o", "out", "--resume", "--force")
+    run = starmeans(*again, ranks=draw.choice([None, None, 3]))
+    assert ("resuming" if saved else "starts again") in run.stderr
+    assert outcome(run.result) == unbroken(starmeans, *words)
+    assert not Path("out.partial").exists()
+
+
+@pytest.mark.parametrize("job", ["lloyd", "refills"])
+@pytest.mark.parametrize("iteration", [0, 1, 5])
+def test_a_higher_max_iter_goes_on(starmeans, job, iteration):
+    interrupt(starmeans, *JOBS[job], "--max-iter", iteration)
+    assert resume(starmeans, *JOBS[job]) == unbroken(starmeans, *JOBS[job])
+
+
+@pytest.mark.parametrize(("before", "after"), [(0.02, 0.02), (0.02, 0), (0, 0)])
+def test_the_saved_pass_meets_the_new_tolerance(starmeans, before, after):
+    interrupt(starmeans, *KMEANS, "--tol", before)
+    words = (*KMEANS, "--tol", after)
+    assert resume(starmeans, *words) == unbroken(starmeans, *words)
+
+
+def test_online_resumes_exactly_on_the_same_threads(starmeans):
+    words = (*KMEANS, "--algorithm", "online", "--threads", 2)
+    interrupt(starmeans, *words, "--max-iter", 3)
+    assert resume(starmeans, *words) == unbroken(starmeans, *words)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_best_restart_so_far_is_kept(starmeans, seed):
+    words = (*KMEANS, "--n-init", 5, "--max-iter", 3, "--seed", seed)
+    interrupt(starmeans, *words)
+    assert "--n-init" in starmeans.fails(*words, "--tol", 0, "-o", "out", "--resume")
+    assert resume(starmeans, *words) == unbroken(starmeans, *words)
+
+
+def test_pairs_resume_with_the_whole_graph(starmeans):
+    words = ("pairs", "counts.npz", "--threshold", 0.5)
+    interrupt(starmeans, *words, output="out.csv")
+    assert "100%" in starmeans(*words, "-o", "out.csv", "--resume").stderr
+    starmeans(*words, "-o", "whole.csv")
+    assert Path("out.csv").read_bytes() == Path("whole.csv").read_bytes()
+
+
+@pytest.mark.parametrize("env", [ALWAYS, {}])
+def test_a_signal_leaves_a_checkpoint_and_says_so(starmeans, env):
+    process = starmeans.start(*KMEANS, "--n-init", 10**9, "-o", "out", env=os.environ | env)
+    await_saves(process, 1)
+    process.terminate()
+    assert "--resume" in process.communicate(timeout=PATIENCE_SECONDS)[1].decode()
+    assert process.returncode == 1
+    assert list(CHECKPOINT.parent.iterdir()) == [CHECKPOINT]
+    process = starmeans.start(*KMEANS, "--n-init", 10**9, "-o", "out", "--resume")
+    assert any(b"resuming" in line for line in process.stderr)
+
+
+def test_a_checkpoint_is_dropped_only_with_force(starmeans):
+    interrupt(starmeans, *KMEANS)
+    message = starmeans.fails(*KMEANS, "-o", "out")
+    assert "--resume" in message
+    assert "--force" in message
+    assert CHECKPOINT.exists()
+    assert "resuming" not in starmeans(*KMEANS, "-o", "out", "--force").stderr
+
+
+def test_a_failed_save_leaves_the_one_before(starmeans):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1024, 1024))
+
+    interrupt(starmeans, *KMEANS, "--max-iter", 2)
+    message = starmeans.fails(*KMEANS, "-o", "out", "--resume", env=ALWAYS, preexec_fn=limit)
+    assert "checkpoint: cannot write" in message
+    assert resume(starmeans, *KMEANS) == unbroken(starmeans, *KMEANS)
+
+
+@pytest.mark.parametrize("words", [KMEANS, STAR])
+def test_without_a_checkpoint_the_job_starts_again(starmeans, words):
+    assert "starts again" in starmeans(*words, "-o", "out", "--resume").stderr
+
+
+def refusal(starmeans, *words):
+    before = CHECKPOINT.read_bytes()
+    message = starmeans.fails(*words, "-o", "out", "--resume")
+    assert "cannot resume" in message
+    assert CHECKPOINT.read_bytes() == before
+    return message
+
+
+@pytest.mark.parametrize("words", [KMEANS, STAR])
+def test_a_changed_input_is_refused_and_a_copy_is_not(starmeans, words):
+    interrupt(starmeans, *words)
+    rows = np.load("rows.npy")
+    nudged = rows.copy()
+    nudged[1234, 7] = np.nextafter(nudged[1234, 7], np.float32(99))
+    for changed in (nudged, rows[::-1], rows[:-1]):
+        np.save("rows.npy", changed)
+        assert "input" in refusal(starmeans, *words)
+    np.save("rows.npy", rows)
+    assert resume(starmeans, *words) == unbroken(starmeans, *words)
+
+
+def test_changed_options_of_kmeans_are_refused(starmeans):
+    interrupt(starmeans, *KMEANS, "--max-iter", 6)
+    for option in (
+        ("--metric", "cosine"),
+        ("--algorithm", "online"),
+        ("--init", "random"),
+        ("--init", "start.npy"),
+        ("--seed", 1),
+        ("--n-init", 2),
+        ("--weights", "weights.npy"),
+        ("--standardize",),
+        ("--sample", 1000),
+        ("--max-iter", 5),
+        ("--tol", 0.5),
+    ):
+        assert option[0] in refusal(starmeans, *KMEANS, *option)
+    assert "-k" in refusal(starmeans, *KMEANS[:-1], 21)
+    assert "another command" in refusal(starmeans, *STAR)
+
+
+def test_changed_options_of_star_are_refused(starmeans):
+    interrupt(starmeans, *STAR)
+    assert "--threshold" in refusal(starmeans, *STAR[:-1], 0.8)
+    assert "--metric" in refusal(starmeans, *STAR, "--metric", "gower")
+
+
+@pytest.mark.parametrize("words", [KMEANS, STAR])
+def test_a_damaged_checkpoint_is_refused(starmeans, words):
+    interrupt(starmeans, *words)
+    sound = CHECKPOINT.read_bytes()
+    places = [*range(0, HEAD_BYTES + 1, 24), len(sound) - 1]
+    flipped = [sound[:at] + bytes([sound[at] ^ 1]) + sound[at + 1 :] for at in places]
+    for damaged in (b"", sound[:100], sound[:-1], sound + b"\0", *flipped):
+        CHECKPOINT.write_bytes(damaged)
+        assert "damaged" in refusal(starmeans, *words)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [("kmeans", "-k", 3, "--seed", 1), ("star", "--threshold", 0.99)],
+    ids=lambda words: words[0],
+)
+def test_checkpoints_of_version_1_still_open(starmeans, words):
+    np.save("rows.npy", np.arange(48.0).reshape(24, 2) ** 2 % 31 + 1)
+    stored = Path(__file__).with_name("checkpoints") / f"{words[0]}-1"
+    assert struct.unpack_from("<8sQ", stored.read_bytes()) == (b"STARMEAN", 1)
+    CHECKPOINT.parent.mkdir()
+    CHECKPOINT.write_bytes(stored.read_bytes())
+    assert resume(starmeans, *words, "rows.npy") == unbroken(starmeans, *words, "rows.npy")
+
+
+@pytest.mark.parametrize("options", [("--sample", 2), ("--standardize", "--metric", "cosine")])
+def test_contradictions_are_refused_before_the_input_is_opened(starmeans, options):
+    message = starmeans.fails("kmeans", "absent.npy", "-k", 3, *options, "-o", "out", status=2)
+    assert options[0] in message
