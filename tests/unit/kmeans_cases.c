@@ -145,8 +145,9 @@ START_TEST(too_few_distinct_rows_are_counted)
         values[row] = 0.1 * (row % 3);
     sm_kmeans_options options = sm_kmeans_defaults(5);
     options.seeding = _i == 1 ? SM_RANDOM_ROWS : SM_KMEANS_PLUS_PLUS;
+    const double start[] = {1, 2, 3, 4, 5};
     if (_i == 2)
-        options.start = dense_data(&second_input, (double[]){1, 2, 3, 4, 5}, SM_FLOAT64, 5, 1);
+        options.start = dense_data(&second_input, start, SM_FLOAT64, 5, 1);
     cluster(&run, values, SM_FLOAT64, 1000, 1, options);
     assert_refused(SM_BAD_INPUT, "only 3 distinct rows");
 }
