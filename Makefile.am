@@ -19,7 +19,7 @@ nobase_pkginclude_HEADERS = io/backend.h io/posix.h io/rows.h balance/group.h
 pkgconfig_DATA = starmeans.pc
 
 check_PROGRAMS =
-EXTRA_DIST = LICENSE bootstrap
+EXTRA_DIST = LICENSE bootstrap CHANGELOG.md README.md
 
 include io/local.mk
 include io/format/local.mk
