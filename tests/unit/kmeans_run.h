@@ -24,7 +24,7 @@ typedef struct kmeans_run {
     const double *centers; /* this and the rest only after success */
     const int32_t *labels;
     const double *distances;
-    uint64_t least_rows; /* that rank 0 scanned in any iteration */
+    uint64_t least_rows;      /* that rank 0 scanned in any iteration */
     uint64_t iteration_bytes; /* that it read in the last */
 } kmeans_run;
 
