@@ -93,7 +93,7 @@ def test_a_full_budget_holds_on_each_rank(starmeans):
     """The fixture holds each rank to --memory; these jobs would use more."""
     kmeans = (
         "kmeans",
-        blobs(rows=6_000_000, columns=2),
+        blobs(rows=10_000_000, columns=2),
         "-k",
         4,
         "--init",
