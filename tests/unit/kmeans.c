@@ -97,14 +97,15 @@ static void make_problem(problem *made, uint64_t *state)
 static void start_at_rows(problem *made, uint64_t *state)
 {
     size_t k = made->options.k;
-    made->start = calloc(k * made->columns, sizeof(double));
+    double *start = calloc(k * made->columns, sizeof(double));
     for (size_t index = 0; index < k; index++) {
-        double *center = made->start + index * made->columns;
+        double *center = start + index * made->columns;
         memcpy(center, made->values + random_below(state, made->rows) * made->columns,
                made->columns * sizeof(double));
         center[0] += center[0] == 0 && made->options.metric == SM_COSINE;
     }
-    made->options.start = dense_data(&made->inputs[2], made->start, SM_FLOAT64, k, made->columns);
+    made->options.start = dense_data(&made->inputs[2], start, SM_FLOAT64, k, made->columns);
+    made->start = start;
 }
 
 static void free_problem(problem *made)
