@@ -27,7 +27,7 @@ static void lay_out(sm_plan *plan, void *context)
     sm_take_walk(plan, &state->walk, state->importer);
     sm_take_csv(plan, &state->csv, &state->walk.source);
     sm_take_table_columns(plan, &state->columns, &state->csv);
-    sm_take_table_chunks(plan, &state->chunks, &state->walk.source, &state->rules);
+    sm_take_table_chunks(plan, &state->chunks, &state->walk.source, &state->rules, &state->store);
     sm_take_writer(plan, 0, &state->store.values, sm_stream_bytes(plan));
     sm_take_strings_builder(plan, &state->names);
     if (state->importer->options->id_column)
@@ -74,7 +74,7 @@ static sm_status store_row(table *state)
         sm_write(&store->values, &value, sizeof value);
     }
     store->rows++;
-    if (!state->totals_noted && sm_may_be_totals(&state->columns, &csv->row)) {
+    if (!state->totals_noted && sm_may_be_totals(&state->columns, sm_record_cell(&csv->row, 0))) {
         sm_note(state->importer->job,
                 "%s: line %" PRIu64
                 ", '%.*s', is taken as a row; remove it if it sums the others up",
@@ -95,7 +95,7 @@ static sm_status store_file(sm_job *job, table *state)
 {
     for (bool more = true; more;) {
         bool stuck = false;
-        SM_TRY(sm_store_chunks(job, &state->chunks, &state->csv, &state->store, &stuck));
+        SM_TRY(sm_store_chunks(job, &state->chunks, &state->csv, &stuck));
         for (unsigned row = 0; stuck && more && row < SINGLE_ROWS; row++) {
             SM_TRY(sm_csv_next(&state->csv, &more));
             if (more)

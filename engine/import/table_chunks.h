@@ -1,7 +1,8 @@
-/* Converts a table's buffered rows on all threads. Each thread begins after some line break, which
- * may lie inside a quoted cell, so its chunk counts only if the one before ends just there. A
- * thread also stops at any row that is wrong or would change the rules. The reader takes such rows
- * one at a time, so neither values nor messages depend on the threads. */
+/* Converts a table's buffered rows on all threads, a round of chunks at a time, while thread 0 also
+ * writes the round before. Each chunk begins after some line break, which may lie inside a quoted
+ * cell, so it counts only if the one before ends just there. A chunk also stops at any row that is
+ * wrong or would change the rules. The reader takes such rows one at a time, so neither values nor
+ * messages depend on the threads. */
 #ifndef SM_ENGINE_IMPORT_TABLE_CHUNKS_H
 #define SM_ENGINE_IMPORT_TABLE_CHUNKS_H
 
@@ -14,28 +15,32 @@ typedef struct sm_table_store {
     sm_strings_builder ids;
     uint64_t rows;
     bool missing_cells;
-
 } sm_table_store;
 
 typedef struct sm_table_chunks {
     const sm_cell_rules *rules;
-    struct sm_table_chunk *chunks;
+    sm_table_store *store;
+    struct sm_table_worker *workers;
+    struct sm_table_chunk *converting; /* this round's */
+    struct sm_table_chunk *waiting;    /* the last round's, of which `waiting_count` are to store */
+    unsigned count;                    /* in a round */
+    unsigned waiting_count;
+    _Atomic unsigned claimed;
     size_t chunk_bytes;
 } sm_table_chunks;
 
 /* A row of totals can pass for data only if its word is in a column that is not data. */
-static inline bool sm_may_be_totals(const sm_table_columns *columns, const sm_record *row)
+static inline bool sm_may_be_totals(const sm_table_columns *columns, sm_cell first)
 {
-    return columns->count < columns->csv->columns &&
-           sm_is_total(sm_trimmed(sm_record_cell(row, 0)));
+    return columns->count < columns->csv->columns && sm_is_total(sm_trimmed(first));
 }
 
 /* After the source is taken. */
 void sm_take_table_chunks(sm_plan *plan, sm_table_chunks *chunks, const sm_source *source,
-                          const sm_cell_rules *rules);
+                          const sm_cell_rules *rules, sm_table_store *store);
 
-/* Stores some rows, and moves the reader past them. `stuck` if the next one needs the reader. */
-sm_status sm_store_chunks(sm_job *job, sm_table_chunks *chunks, sm_csv *csv, sm_table_store *store,
-                          bool *stuck);
+/* Takes some rows, and moves the reader past them. `stuck` if the next one needs the reader, as the
+ * end of a file does; only then are all that were taken in the store. */
+sm_status sm_store_chunks(sm_job *job, sm_table_chunks *chunks, sm_csv *csv, bool *stuck);
 
 #endif

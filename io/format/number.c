@@ -1,5 +1,6 @@
 #include "io/format/number.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -67,6 +68,13 @@ static inline binary times_power_of_ten(binary number, int power)
 /* Fails where the error leaves the rounding open, and for results that are not normal. */
 static inline bool round_quickly(uint64_t digits, int64_t power, double *value)
 {
+    static const double divisors[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                      1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    /* Both operands are exact, so the quotient is rounded once. */
+    if (FLT_EVAL_METHOD == 0 && digits < (uint64_t)1e15 && power <= 0 && power >= -15) {
+        *value = (double)(int64_t)digits / divisors[-power];
+        return true;
+    }
     if (digits == 0 || power == 0) {
         *value = (double)digits;
         return true;
@@ -211,6 +219,18 @@ const char *sm_scan_real(const char *text, const char *end, char mark, double *v
     bits |= negative << 63;
     memcpy(value, &bits, sizeof bits);
     return after;
+}
+
+__attribute__((flatten)) const char *sm_scan_reals(const char *text, const char *end, char mark,
+                                                   char delimiter, size_t count, double *values)
+{
+    for (const double *last = values + count - 1;; text++, values++) {
+        text = sm_scan_real(text, end, mark, values);
+        if (!text || values == last)
+            return text;
+        if (text == end || *text != delimiter)
+            return NULL;
+    }
 }
 
 bool sm_parse_unsigned(const char *text, size_t length, uint64_t *value)

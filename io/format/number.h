@@ -12,6 +12,10 @@
  * or "inf", "infinity" or "nan" in either case. One too large for a double is infinite. */
 const char *sm_scan_real(const char *text, const char *end, char mark, double *value);
 
+/* The same for `count` > 0 numbers with one `delimiter` between each two. */
+const char *sm_scan_reals(const char *text, const char *end, char mark, char delimiter,
+                          size_t count, double *values);
+
 /* True if the whole text is such a number. */
 static inline bool sm_parse_real(const char *text, size_t length, char mark, double *value)
 {

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import random
 import re
 from pathlib import Path
 
@@ -169,6 +170,85 @@ def test_a_large_table_is_the_same_for_any_budget_and_threads(starmeans):
         assert f"line {line}, column 2" in starmeans.fails(
             "convert", "t.csv", "--columns", "1-3", "-o", "u.npy", *way
         )
+
+
+def random_cells(rng, rows):
+    """A column of text, three of numbers, ids, and numbers again; a few cells are unusual."""
+
+    def number():
+        if rng.random() < 0.02:
+            return rng.choice(["", "NA", "nan", " 7", "7 ", "TRUE", "+.5", "5.", "-0", "1E+2"])
+        form = rng.choice(["{:.0f}", "{:.2f}", "{:.6f}", "{:.15f}", "{!r}", "{:.25e}"])
+        return form.format(rng.gauss(0, 1) * 10.0 ** rng.randint(-5, 12))
+
+    def text():
+        return rng.choice(["", "é", "x", "12", "1.50", " left", "right ", "two words"])
+
+    return [[text(), number(), number(), number(), text(), number()] for _ in range(rows)]
+
+
+def plain_and_quoted(cells, delimiter, ending):
+    """Saves the same table twice. A quote sends a record through the general parser."""
+    for name, form in (("plain", "{}"), ("quoted", '"{}"')):
+        lines = [delimiter.join([*row[:-1], form.format(row[-1])]) for row in cells]
+        Path(name).mkdir(exist_ok=True)
+        yield save(ending.join([delimiter.join("tabcnd"), *lines, ""]), f"{name}/t.csv")
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "mark", "ending", "options"),
+    [
+        (",", ".", "\n", ["--columns", "a,b,c,d"]),
+        (";", ",", "\r\n", ["--columns", "d,a,c", "--id-column", "n"]),
+        ("\t", ".", "\n", ["--columns", "a,b,c", "--id-column", "t"]),
+        ("|", ".", "\r", ["--columns", "a,c,d", "--id-column", "b"]),
+    ],
+)
+def test_plain_records_are_read_as_quoted_ones(starmeans, delimiter, mark, ending, options):
+    cells = random_cells(random.Random(delimiter), 6000)
+    cells = [[cell.replace(".", mark) for cell in row] for row in cells]
+    cells[5000][0] = "Total"
+    seen = []
+    for table in plain_and_quoted(cells, delimiter, ending):
+        for way in (["--memory", "8M", "--threads", 1], ["--threads", 3]):
+            rows, said = read(starmeans, table, *options, *way)
+            assert "line 5002, 'Total'" in said
+            run = starmeans("kmeans", table, *options, *way, "-k", 2, "-o", "out", "--force")
+            seen.append((rows.tobytes(), run.result.files))
+    assert len(rows) == len(cells)
+    assert all(each == seen[0] for each in seen)
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        ["x", "1", "2", "3x", "n", "4"],
+        ["x", "1", "2e", "3", "n", "4"],
+        ["x", "1", "-", "3", "n", "4"],
+        ["x", "1e200", "2", "3", "n", "4"],
+        ["x", "1", "inf", "3", "n", "4"],
+        ["x", "1", "2", "3", "4"],
+        ["x", "1", "2", "3", "n", "4", "5"],
+        ['"x"y', "1", "2", "3", "n", "4"],
+    ],
+)
+def test_plain_records_fail_as_quoted_ones(starmeans, row):
+    cells = random_cells(random.Random(0), 1000)
+    cells[900] = row
+    plain, quoted = (
+        starmeans.fails("convert", table, "--columns", "a,b,c,d", "-o", "t.npy").split("t.csv")[-1]
+        for table in plain_and_quoted(cells, ",", "\r\n")
+    )
+    assert "line 902" in plain
+    assert plain == quoted
+
+
+def test_short_decimals_are_correctly_rounded(starmeans):
+    rng = random.Random(1)
+    digits = [str(rng.randrange(10 ** rng.randint(1, 17))).zfill(17) for _ in range(20000)]
+    cells = [f"{int(text[:at])}.{text[at:]}" for text in digits for at in [rng.randint(1, 16)]]
+    rows = read(starmeans, save("a,b\n" + "".join(f"{cell},-{cell}\n" for cell in cells)))[0]
+    assert rows.tolist() == [[float(cell), -float(cell)] for cell in cells]
 
 
 def test_a_refusal_names_a_budget_for_wide_rows(starmeans):
