@@ -13,10 +13,13 @@ static const option_group convert_options = {
 static sm_status run_job(session *session)
 {
     sm_imported rows;
+    bool npz = output_ends_with(".npz");
+    if (!npz)
+        input.destination = sm_npy_rows(session->file);
     SM_TRY(import_input(session, &rows));
     if (session->shape_unknown)
         return SM_OK;
-    return sm_convert(session->job, &rows.data, session->file, output_ends_with(".npz"));
+    return sm_convert(session->job, &rows.data, session->file, npz);
 }
 
 static sm_status run(const call *call, sm_error *error)

@@ -87,12 +87,20 @@ static sm_status run(sm_job *job, converting *work, sm_status (*task)(sm_job *, 
     return SM_OK;
 }
 
+sm_array sm_npy_rows(const sm_file *file)
+{
+    return (sm_array){file, SM_NPY_HEADER_BYTES};
+}
+
 static sm_status convert_to_npy(sm_job *job, const sm_rows *rows, const sm_file *file)
 {
     sm_part part;
     converting work = {.rows = {.columns = rows->columns, .dtype = rows->dtype}, .file = file};
-    sm_place_dense(&work.rows, &part, (sm_array){file, SM_NPY_HEADER_BYTES});
-    SM_TRY(sm_append_rows(job, &work.rows, &part, rows, 0));
+    sm_place_dense(&work.rows, &part, sm_npy_rows(file));
+    if (file && rows->part_count == 1 && rows->parts->values.file == file)
+        work.rows.count = rows->count;
+    else
+        SM_TRY(sm_append_rows(job, &work.rows, &part, rows, 0));
     return run(job, &work, write_header);
 }
 

@@ -81,6 +81,16 @@ static sm_status settle_weighting(sm_importer *importer)
     return SM_OK;
 }
 
+sm_status sm_start_dense(const sm_importer *importer, bool whole, sm_writer *writer)
+{
+    const sm_import_options *options = importer->options;
+    if (!options->destination.file || !whole || options->in_memory || options->model ||
+        importer->imported->weighting != SM_NO_WEIGHTING)
+        return sm_start_scratch(importer->job, writer);
+    sm_writer_start(writer, options->destination);
+    return SM_OK;
+}
+
 static sm_status import_format(sm_importer *importer)
 {
     if (is_text(importer))

@@ -21,6 +21,9 @@ typedef struct sm_import_options {
     /* For k-means and assign on several ranks: each opens the files that are scanned in place
      * itself, and a part that it lacks has no file. Otherwise rank 0 sends all rows to all. */
     bool local_files;
+    /* Optional: an empty place where the caller wants dense rows. The import may build them there
+     * instead of on scratch, and otherwise leaves it untouched. */
+    sm_array destination;
     const char *format;
     const char *dtype;
     uint32_t dims;
@@ -81,6 +84,9 @@ sm_status sm_save_import_model(sm_job *job, const sm_imported *imported);
 /* Fails if both are tables of one width, and `other` has a heading that differs from the input's.
  */
 sm_status sm_check_headings(sm_job *job, const sm_data *input, const sm_data *other);
+
+/* Where the rows of a .npy file go: the `destination` that saves sm_convert from copying them. */
+sm_array sm_npy_rows(const sm_file *file);
 
 /* Writes the rows to `file` as .npy, or as SciPy's .npz. */
 sm_status sm_convert(sm_job *job, const sm_data *data, const sm_file *file, bool npz);

@@ -150,7 +150,8 @@ static sm_status read_dense(sm_job *job, reading *work, sm_format format)
         sm_imagine_rows(job, &shard->rows, &shard->part, false);
         return SM_OK;
     }
-    SM_TRY(sm_start_scratch(job, &work->writer));
+    bool whole = work->importer->inputs->count == 1 && !header->fortran_order;
+    SM_TRY(sm_start_dense(work->importer, whole, &work->writer));
     SM_TRY(pour_rows(work));
     shard->rows.count = header->rows;
     sm_place_dense(&shard->rows, &shard->part, work->writer.array);

@@ -138,7 +138,7 @@ static sm_status run(sm_job *job, void *context)
     data->rows = (sm_rows){.columns = state->columns.count, .dtype = SM_FLOAT64};
     if (job->settings.dry_run || !more)
         return SM_OK;
-    SM_TRY(sm_start_scratch(job, &state->store.values));
+    SM_TRY(sm_start_dense(state->importer, true, &state->store.values));
     if (ids)
         SM_TRY(sm_start_strings(job, &state->store.ids));
     while (more) {

@@ -251,6 +251,31 @@ def test_short_decimals_are_correctly_rounded(starmeans):
     assert rows.tolist() == [[float(cell), -float(cell)] for cell in cells]
 
 
+@pytest.mark.parametrize(
+    "options", [[], ["--io", "memory"], ["--io", "mmap"], ["--weighting", "tf"]], ids=str
+)
+def test_rows_built_in_the_output_equal_copied_ones(starmeans, options):
+    rows = np.random.default_rng(2).integers(1, 99, size=(20000, 5)).astype(float)
+    np.save("in_place.npy", rows)
+    np.save("swapped.npy", rows.astype(">f8"))
+    np.savetxt("t.csv", rows, fmt="%d", delimiter=",")
+    written = set()
+    for source in ("in_place.npy", "swapped.npy", "t.csv"):
+        for copies in (1, 2):
+            found = read(starmeans, *[source] * copies, *options)[0]
+            assert Path("t.npy").stat().st_size == 128 + found.nbytes
+            assert len(found) == copies * len(rows)
+            written.add((copies, Path("t.npy").read_bytes()))
+    assert len(written) == 2
+
+
+def test_a_late_error_leaves_the_earlier_output(starmeans):
+    read(starmeans, save(CLEAN))
+    starmeans.fails("convert", save(CLEAN + BODY * 9000 + "1,x,3\n"), "-o", "t.npy", "--force")
+    assert np.load("t.npy").tolist() == ROWS
+    assert sorted(path.name for path in Path().iterdir()) == ["t.csv", "t.npy"]
+
+
 def test_a_refusal_names_a_budget_for_wide_rows(starmeans):
     rows = np.random.default_rng(1).integers(2, 10, size=(4, 300000))
     np.savetxt("t.csv", rows, fmt="%d", delimiter=",")
