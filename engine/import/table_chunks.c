@@ -6,6 +6,7 @@
 
 enum {
     CHUNKS_A_THREAD = 4, /* so that the others make up for the time that thread 0 writes */
+    PLAIN_TRIES = 16,    /* that may fail in a row before a chunk leaves the rest to the parser */
     LEAST_CHUNK_BYTES = 512,
     EFFICIENT_CHUNK_BYTES = 256 * 1024
 };
@@ -189,10 +190,14 @@ static bool keep_plain_record(const sm_table_chunks *chunks, chunk *own, const w
 static void convert_chunk(const sm_table_chunks *chunks, chunk *own, worker *tools)
 {
     sm_dialect dialect = chunks->rules->columns->csv->dialect;
-    bool plain = may_be_plain(chunks);
+    /* Where most records are not plain, trying each is a waste. */
+    unsigned tries = may_be_plain(chunks) ? PLAIN_TRIES : 0;
     while (own->cursor.next < own->limit) {
-        if (plain && keep_plain_record(chunks, own, tools))
+        if (tries > 0 && keep_plain_record(chunks, own, tools)) {
+            tries = PLAIN_TRIES;
             continue;
+        }
+        tries -= tries > 0;
         sm_csv_cursor ahead = own->cursor;
         sm_parsed parsed = sm_parse_record(&ahead, dialect, &tools->record);
         if (parsed != SM_RECORD || !keep_record(chunks, own, &tools->record)) {
