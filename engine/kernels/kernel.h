@@ -42,6 +42,14 @@ typedef struct sm_tile {
     sm_precision precision;
 } sm_tile;
 
+/* A row rounded to bytes, which can go into any number of tiles. */
+typedef struct sm_rounded {
+    const uint32_t *words;
+    float step;
+    float square;
+    float error_square;
+} sm_rounded;
+
 /* One rounded vector. It scores a rounded row as bias + gain * (the row . its words), so that as
  * encoded it gives their dot product. Callers may multiply the gain and set the bias. */
 typedef struct sm_probe {
@@ -177,6 +185,10 @@ typedef struct sm_kernel {
     /* The filter. */
     void (*pack)(const sm_frame *frame, sm_precision precision, const void *const *rows,
                  uint32_t count, sm_tile *tile, uint32_t *staging);
+    /* Packing bytes in two steps. `words` has sm_probe_words for each row. */
+    void (*round)(const sm_frame *frame, const void *const *rows, uint32_t count, uint32_t *words,
+                  sm_rounded *rounded);
+    void (*gather)(uint32_t columns, const sm_rounded *rows, uint32_t count, sm_tile *tile);
     void (*encode)(const sm_frame *frame, sm_precision precision, const void *row, uint32_t *words,
                    sm_probe *probe);
     void (*score)(const sm_tile *tile, const sm_probe *probes, size_t count, sm_scores *scores);

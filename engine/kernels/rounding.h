@@ -169,34 +169,45 @@ INLINE floats sums_of(floats lines[LANES])
     return lines[0];
 }
 
-/* These two fill the words and scales of LANES rows, and give their squares and errors. */
-INLINE byte_sums pack_bytes(const sm_frame *frame, bool wide, const void *const *rows,
-                            sm_tile *tile, uint32_t lane, uint32_t *staging)
+/* Rounds `count` <= LANES rows, whose words follow each other from `words` on. */
+INLINE void round_lanes_of_rows(sm_frame frame, bool wide, const void *const *rows, uint32_t count,
+                                uint32_t *words, sm_rounded *rounded)
 {
-    size_t stride = sm_probe_words(SM_BYTES, frame->columns);
+    size_t stride = sm_probe_words(SM_BYTES, frame.columns);
     floats levels[LANES];
     floats errors[LANES];
     /* One row ahead, so that the wait for a row's largest value overlaps the work on another. */
-    byte_scale next = scale_for(largest_magnitude(frame, wide, rows[0]), ROW_LEVELS, ROW_ZERO);
-    for (uint32_t row = 0; row < LANES; row++) {
+    byte_scale next = scale_for(largest_magnitude(&frame, wide, rows[0]), ROW_LEVELS, ROW_ZERO);
+    for (uint32_t row = 0; row < count; row++) {
         byte_scale scale = next;
-        if (row + 1 < LANES)
-            next = scale_for(largest_magnitude(frame, wide, rows[row + 1]), ROW_LEVELS, ROW_ZERO);
-        byte_sums sums = round_to_bytes(frame, wide, rows[row], scale, staging + row * stride);
-        tile->scale[lane + row] = scale.step;
+        if (row + 1 < count)
+            next = scale_for(largest_magnitude(&frame, wide, rows[row + 1]), ROW_LEVELS, ROW_ZERO);
+        byte_sums sums = round_to_bytes(&frame, wide, rows[row], scale, words + row * stride);
+        rounded[row] = (sm_rounded){.words = words + row * stride, .step = scale.step};
         levels[row] = sums.levels;
         errors[row] = sums.errors;
     }
-    for (uint32_t first = 0; first < tile->depth; first += LANES) {
-        ints lines[LANES];
-        UNROLLED
-        for (uint32_t row = 0; row < LANES; row++)
-            lines[row] = load(staging + row * stride + first);
-        transpose(lines);
-        store_lines(tile, lane, first, present(tile->depth, first, LANES), lines);
+    for (uint32_t row = count; row < LANES; row++)
+        levels[row] = errors[row] = all(0);
+    byte_sums sums = {sums_of(levels), sums_of(errors)};
+    for (uint32_t row = 0; row < count; row++) {
+        rounded[row].square = sums.levels[row] * rounded[row].step * rounded[row].step;
+        rounded[row].error_square = sums.errors[row];
     }
-    floats step = (floats)load(tile->scale + lane);
-    return (byte_sums){sums_of(levels) * step * step, sums_of(errors)};
+}
+
+ENTRY void round_rows(const sm_frame *frame, const void *const *rows, uint32_t count,
+                      uint32_t *words, sm_rounded *rounded)
+{
+    for (uint32_t first = 0; first < count; first += LANES) {
+        uint32_t *to = words + first * sm_probe_words(SM_BYTES, frame->columns);
+        if (frame->wide)
+            round_lanes_of_rows(*frame, true, rows + first, present(count, first, LANES), to,
+                                rounded + first);
+        else
+            round_lanes_of_rows(*frame, false, rows + first, present(count, first, LANES), to,
+                                rounded + first);
+    }
 }
 
 /* With at most `most` columns, the compiler drops the shuffles that would make the other lines. */
@@ -242,14 +253,10 @@ ENTRY void leave_out(sm_tile *tile, uint32_t row)
     tile->error[row] = INFINITY;
 }
 
-INLINE void pack_lanes(sm_frame frame, bool wide, const void *const *rows, sm_tile *tile,
-                       uint32_t lane, uint32_t *staging)
+INLINE void store_errors(sm_tile *tile, uint32_t lane, uint32_t columns, byte_sums sums)
 {
-    byte_sums sums = tile->precision == SM_BYTES
-                         ? pack_bytes(&frame, wide, rows, tile, lane, staging)
-                         : pack_floats(&frame, wide, rows, tile, lane);
     floats error =
-        error_bound(sums.levels, sums.errors, sm_filter_rounding(tile->precision, frame.columns));
+        error_bound(sums.levels, sums.errors, sm_filter_rounding(tile->precision, columns));
     store(tile->square + lane, (ints)sums.levels);
     store(tile->error + lane, (ints)error);
     uint32_t usable = at_most(sums.levels, all(LARGEST_SQUARE)) & at_most(error, all(0x1p60F));
@@ -257,23 +264,70 @@ INLINE void pack_lanes(sm_frame frame, bool wide, const void *const *rows, sm_ti
         leave_out(tile, lane + (uint32_t)__builtin_ctz(left_out));
 }
 
+/* Lanes past the `count` rows repeat the first. */
+ENTRY void gather_lanes(uint32_t columns, const sm_rounded *rows, uint32_t count, sm_tile *tile,
+                        uint32_t lane)
+{
+    const uint32_t *words[LANES];
+    for (uint32_t row = 0; row < LANES; row++) {
+        const sm_rounded *rounded = &rows[row < count ? row : 0];
+        words[row] = rounded->words;
+        tile->scale[lane + row] = rounded->step;
+        tile->square[lane + row] = rounded->square;
+        tile->error[lane + row] = rounded->error_square;
+    }
+    for (uint32_t first = 0, depth = tile->depth; first < depth; first += LANES) {
+        ints lines[LANES];
+        UNROLLED
+        for (uint32_t row = 0; row < LANES; row++)
+            lines[row] = load(words[row] + first);
+        transpose(lines);
+        store_lines(tile, lane, first, present(depth, first, LANES), lines);
+    }
+    store_errors(tile, lane, columns,
+                 (byte_sums){(floats)load(tile->square + lane), (floats)load(tile->error + lane)});
+}
+
+INLINE void start_tile(sm_tile *tile, sm_precision precision, uint32_t columns, uint32_t count)
+{
+    tile->precision = precision;
+    tile->depth = sm_depth(precision, columns);
+    tile->rows = count;
+}
+
+ENTRY void gather(uint32_t columns, const sm_rounded *rows, uint32_t count, sm_tile *tile)
+{
+    start_tile(tile, SM_BYTES, columns, count);
+    for (uint32_t lane = 0; lane < count; lane += LANES)
+        gather_lanes(columns, rows + lane, present(count, lane, LANES), tile, lane);
+}
+
+INLINE void pack_float_lanes(sm_frame frame, const void *const *rows, uint32_t count, sm_tile *tile,
+                             uint32_t lane)
+{
+    const void *padded[LANES];
+    if (count < LANES) {
+        for (uint32_t row = 0; row < LANES; row++)
+            padded[row] = rows[row < count ? row : 0];
+        rows = padded;
+    }
+    store_errors(tile, lane, frame.columns,
+                 frame.wide ? pack_floats(&frame, true, rows, tile, lane)
+                            : pack_floats(&frame, false, rows, tile, lane));
+}
+
 ENTRY void pack(const sm_frame *frame, sm_precision precision, const void *const *rows,
                 uint32_t count, sm_tile *tile, uint32_t *staging)
 {
-    tile->precision = precision;
-    tile->depth = sm_depth(precision, frame->columns);
-    tile->rows = count;
+    start_tile(tile, precision, frame->columns, count);
     for (uint32_t lane = 0; lane < count; lane += LANES) {
-        const void *padded[LANES];
-        const void *const *group = rows + lane;
-        if (count - lane < LANES) {
-            for (uint32_t row = 0; row < LANES; row++)
-                padded[row] = rows[lane + row < count ? lane + row : lane];
-            group = padded;
+        uint32_t in_lanes = present(count, lane, LANES);
+        if (precision == SM_FLOATS) {
+            pack_float_lanes(*frame, rows + lane, in_lanes, tile, lane);
+            continue;
         }
-        if (frame->wide)
-            pack_lanes(*frame, true, group, tile, lane, staging);
-        else
-            pack_lanes(*frame, false, group, tile, lane, staging);
+        sm_rounded rounded[LANES];
+        round_rows(frame, rows + lane, in_lanes, staging, rounded);
+        gather_lanes(frame->columns, rounded, in_lanes, tile, lane);
     }
 }

@@ -1,51 +1,36 @@
-/* Skips the centers that cannot have come near enough to take a row. Each row keeps Hamerly's two
- * bounds. The centers are listed by how far they have just moved, and a row tries only those whose
- * drift could close the gap between its bounds: often none, and seldom all. */
+/* Skips the centers that cannot have come near enough to take a row, as in Yinyang k-means (Ding et
+ * al.). A row keeps an upper bound on the distance to its own center, and then for each group a
+ * lower bound on the distance to the other centers in it. It tries only the groups whose bounds
+ * have met its own. With one group, those are Hamerly's bounds. */
 #ifndef SM_ENGINE_KMEANS_BOUNDS_H
 #define SM_ENGINE_KMEANS_BOUNDS_H
 
-#include "engine/kmeans/leaders.h"
+#include "engine/kmeans/groups.h"
 #include "engine/kmeans/nearest.h"
 
-enum {
-    SM_RUNGS = 16
-};
-
-typedef struct sm_row_bounds {
-    float upper; /* on the distance to the row's own center */
-    float lower; /* on the distance to any other */
-} sm_row_bounds;
-
-#define SM_NO_BOUNDS ((sm_row_bounds){INFINITY, 0})
-
-/* A row tries as many centers as one rung of a ladder says, so that rows can share tiles. */
-typedef struct sm_ladder {
-    const sm_centers *centers;
-    const float *drifts;
-    uint32_t tried[SM_RUNGS];   /* rising from none to all */
-    float drift_left[SM_RUNGS]; /* the largest among the centers not tried */
-    uint32_t *places;           /* of the centers in the list */
-    bool tight_lower;
-    sm_probe *listed[2];         /* by precision */
-    struct sm_climber *climbers; /* one for each thread */
-} sm_ladder;
+typedef struct sm_pruning {
+    const sm_groups *groups;
+    struct sm_pruner *pruners; /* one for each thread */
+} sm_pruning;
 
 /* Whether a search costs enough for bounds to pay. */
 bool sm_bounds_pay(const sm_source *source, uint32_t k);
 
-void sm_take_ladder(sm_plan *plan, sm_ladder *ladder, const sm_centers *centers, uint32_t k,
-                    size_t batch_rows);
+/* Of one row. */
+static inline size_t sm_bounds_bytes(uint32_t groups)
+{
+    return (1 + groups) * sizeof(float);
+}
 
-/* Lists the centers by drift. `leaders` is working space for all of them. */
-void sm_build_ladder(sm_ladder *ladder, sm_centers *centers, const float *drifts,
-                     sm_leaders *leaders);
+void sm_take_pruning(sm_plan *plan, sm_pruning *pruning, const sm_groups *groups,
+                     size_t batch_rows);
 
-/* Labels a batch for the first time. */
-void sm_label_and_bound(sm_search *search, const sm_centers *centers, const sm_points *points,
-                        int32_t *labels, sm_row_bounds *bounds);
+/* Sets one row's bounds to ones that rule out nothing. */
+void sm_forget_bounds(const sm_groups *groups, float *bounds);
 
-/* Brings a batch's labels and bounds up to date after the centers have moved. */
-void sm_relabel(const sm_ladder *ladder, unsigned thread, sm_search *search,
-                const sm_points *points, int32_t *labels, sm_row_bounds *bounds);
+/* Brings a batch's labels and bounds up to date after the centers have moved, or if they are
+ * `blank`, finds the first. */
+void sm_relabel(const sm_pruning *pruning, unsigned thread, sm_search *search,
+                const sm_points *points, bool blank, int32_t *labels, float *bounds);
 
 #endif

@@ -6,28 +6,25 @@
  * none, the first rows would drag it away; with all, it would move half as fast as Lloyd's. */
 #define PRIOR_SHARE 0.25
 
-enum {
-    ROWS_PER_CENTER = 4, /* in a batch, so that the rows of a tile try about the same centers */
-    MOST_SORTED_ROWS = 2048
-};
-
 static void lay_out(sm_plan *plan, void *state)
 {
     sm_lloyd *lloyd = state;
     const sm_source *source = lloyd->source;
     uint32_t k = lloyd->model->options.k;
-    size_t sorted_rows =
-        lloyd->bounded ? sm_min((uint64_t)ROWS_PER_CENTER * k, MOST_SORTED_ROWS) : 0;
-    size_t room = sm_take_sweep(plan, &lloyd->sweep, source, sorted_rows);
+    uint32_t groups = lloyd->bounded ? sm_group_count(source, k) : 0;
+    size_t bounds_bytes = lloyd->bounded ? sm_bounds_bytes(groups) : 0;
+    /* A row needs only some groups, so it takes this many rows to fill a few tiles for each. */
+    size_t room = sm_take_sweep(plan, &lloyd->sweep, source, (size_t)groups * SM_TILE_ROWS);
     size_t batch_rows = lloyd->sweep.most_rows;
-    size_t resident_rows = room / (sizeof(int32_t) + (lloyd->bounded ? sizeof(sm_row_bounds) : 0));
+    size_t resident_rows = room / (sizeof(int32_t) + bounds_bytes);
     lloyd->sweep.fixed_shares = lloyd->online;
     sm_take_centers(plan, &lloyd->centers, source, k);
     sm_take_sums(plan, &lloyd->sums, source, &lloyd->model->extent, k);
     sm_take_ledger(plan, &lloyd->labels, &lloyd->sweep, sizeof(int32_t), resident_rows);
     if (lloyd->bounded) {
-        sm_take_ledger(plan, &lloyd->bounds, &lloyd->sweep, sizeof(sm_row_bounds), resident_rows);
-        sm_take_ladder(plan, &lloyd->ladder, &lloyd->centers, k, batch_rows);
+        sm_take_ledger(plan, &lloyd->bounds, &lloyd->sweep, bounds_bytes, resident_rows);
+        sm_take_groups(plan, &lloyd->groups, &lloyd->centers, k, groups);
+        sm_take_pruning(plan, &lloyd->pruning, &lloyd->groups, batch_rows);
     }
     sm_take_leaders(plan, &lloyd->leaders, k);
     sm_take_tally(plan, &lloyd->tally, lloyd->model, &lloyd->centers, batch_rows);
@@ -54,13 +51,10 @@ static sm_status label_within_bounds(const sm_lloyd *lloyd, unsigned thread,
                                      const sm_points *points, const int32_t *before)
 {
     sm_lloyd_worker *own = &lloyd->workers[thread];
-    sm_row_bounds *bounds = NULL;
+    float *bounds = NULL;
     SM_TRY(sm_ledger_lend(&lloyd->bounds, thread, sm_rows_of(points), lloyd->blank, &bounds));
     memcpy(own->labels, before, points->batch.count * sizeof *before);
-    if (lloyd->blank)
-        sm_label_and_bound(&own->search, &lloyd->centers, points, own->labels, bounds);
-    else
-        sm_relabel(&lloyd->ladder, thread, &own->search, points, own->labels, bounds);
+    sm_relabel(&lloyd->pruning, thread, &own->search, points, lloyd->blank, own->labels, bounds);
     return sm_ledger_save(&lloyd->bounds, thread, sm_rows_of(points));
 }
 
@@ -203,7 +197,7 @@ static sm_status update_centers(sm_job *job, sm_lloyd *lloyd, bool refill)
     sm_sums_resume(&lloyd->sums, true);
     SM_TRY(sm_centers_follow(&lloyd->centers, lloyd->drifts));
     if (lloyd->bounded)
-        sm_build_ladder(&lloyd->ladder, &lloyd->centers, lloyd->drifts, &lloyd->leaders);
+        sm_groups_follow(&lloyd->groups, lloyd->drifts);
     return SM_OK;
 }
 
@@ -264,8 +258,10 @@ static sm_status run(sm_job *job, void *state)
         SM_TRY(sm_restore_centers(lloyd->course, lloyd->priors));
     SM_TRY(sm_centers_set(&lloyd->centers, model->centers, model->options.k));
     SM_TRY(sm_ledger_open(&lloyd->labels));
-    if (lloyd->bounded)
+    if (lloyd->bounded) {
         SM_TRY(sm_ledger_open(&lloyd->bounds));
+        sm_form_groups(&lloyd->groups, &lloyd->leaders);
+    }
     SM_TRY(iterate(job, lloyd));
     if (lloyd->measures) {
         sm_begin_sweep_pass(lloyd->source, "distances", lloyd->tallies++);

@@ -34,7 +34,8 @@ typedef struct sm_lloyd {
     sm_sums sums;
     sm_ledger labels;
     sm_ledger bounds;
-    sm_ladder ladder;
+    sm_groups groups;
+    sm_pruning pruning;
     sm_leaders leaders;
     sm_tally tally;
     sm_lloyd_worker *workers;

@@ -3,6 +3,7 @@ libcore_la_SOURCES += engine/kmeans/bounds.c engine/kmeans/bounds.h
 libcore_la_SOURCES += engine/kmeans/centers.c engine/kmeans/centers.h
 libcore_la_SOURCES += engine/kmeans/compact.c engine/kmeans/compact.h
 libcore_la_SOURCES += engine/kmeans/contest.c engine/kmeans/contest.h
+libcore_la_SOURCES += engine/kmeans/groups.c engine/kmeans/groups.h
 libcore_la_SOURCES += engine/kmeans/kmeans.c
 libcore_la_SOURCES += engine/kmeans/labelling.c engine/kmeans/labelling.h
 libcore_la_SOURCES += engine/kmeans/leaders.c engine/kmeans/leaders.h

@@ -132,6 +132,13 @@ static void settle_contested_rows(sm_search *search, const sm_centers *centers,
 static void pack(sm_search *search, const sm_centers *centers, const sm_points *points,
                  sm_precision precision)
 {
+    if (precision == SM_BYTES && search->rounded) {
+        sm_rounded rounded[SM_TILE_ROWS];
+        for (uint32_t row = 0; row < search->count; row++)
+            rounded[row] = search->rounded[search->points[row]];
+        centers->kernel->gather(centers->columns, rounded, search->count, &search->tile);
+        return;
+    }
     const void *rows[SM_TILE_ROWS];
     for (uint32_t row = 0; row < search->count; row++)
         rows[row] = points->batch.values + search->points[row] * points->batch.stride;
@@ -174,14 +181,13 @@ static void strike_own_centers(sm_search *search, const uint32_t *places, size_t
 
 /* Returns false if the bytes rule out too little. The bounds that it leaves are still true. */
 static bool search_chunk(sm_search *search, const sm_centers *centers, const sm_points *points,
-                         size_t first, size_t count)
+                         size_t first, size_t count, bool unlabelled)
 {
     const sm_kernel *kernel = centers->kernel;
     const sm_filter *filter = &centers->filters[search->tile.precision];
     const sm_probe *probes = filter->listed + first;
-    bool unlabelled = first == 0 && search->labels[0] == SM_UNLABELLED;
     kernel->score(&search->tile, probes, count, search->scores);
-    if (search->own_places)
+    if (search->own_places && !unlabelled)
         strike_own_centers(search, search->own_places, first, count);
     kernel->rank(search->scores, count, search->count, &search->ranking);
     kernel->judge(&search->tile, &search->ranking, &filter->spread, &search->bounds,
@@ -213,7 +219,7 @@ static void search_sparse(sm_search *search, const sm_centers *centers, const sm
 }
 
 void sm_search_run(sm_search *search, const sm_centers *centers, const sm_points *points,
-                   size_t tried)
+                   sm_range tried)
 {
     if (points->batch.starts) {
         search_sparse(search, centers, points);
@@ -222,9 +228,10 @@ void sm_search_run(sm_search *search, const sm_centers *centers, const sm_points
     bool bytes = centers->filters[SM_BYTES].used && search->float_tiles == 0;
     search->float_tiles -= search->float_tiles > 0;
     pack(search, centers, points, bytes ? SM_BYTES : SM_FLOATS);
-    for (size_t first = 0; first < tried; first += search->chunk)
-        while (
-            !search_chunk(search, centers, points, first, sm_min(search->chunk, tried - first))) {
+    bool unlabelled = search->labels[0] == SM_UNLABELLED;
+    for (size_t first = tried.first; first < tried.end; first += search->chunk, unlabelled = false)
+        while (!search_chunk(search, centers, points, first,
+                             sm_min(search->chunk, tried.end - first), unlabelled)) {
             search->float_tiles = FLOAT_TILES;
             pack(search, centers, points, SM_FLOATS);
         }
@@ -235,7 +242,7 @@ void sm_label_points(sm_search *search, const sm_centers *centers, const sm_poin
 {
     for (size_t first = 0; first < points->batch.count; first += SM_TILE_ROWS) {
         sm_search_afresh(search, points, first);
-        sm_search_run(search, centers, points, centers->count);
+        sm_search_run(search, centers, points, sm_all_centers(centers));
         memcpy(labels + first, search->labels, search->count * sizeof *labels);
     }
     sm_unlabel_absent(points, labels);

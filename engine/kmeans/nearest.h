@@ -24,6 +24,7 @@ typedef struct sm_search {
     bool tight_lower; /* spend more, for better lower bounds on rows that have close rivals */
     /* If the centers to beat are among those listed: each one's place in the list. */
     const uint32_t *own_places;
+    const sm_rounded *rounded; /* by point, if the points have been rounded already */
 
     sm_tile tile;
     sm_ranking ranking;
@@ -40,8 +41,8 @@ typedef struct sm_search {
 
 void sm_take_search(sm_plan *plan, sm_search *search, const sm_centers *centers, uint32_t capacity);
 
-/* Adds a point with a center to beat. Returns true when the tile is full. */
-static inline bool sm_search_add(sm_search *search, size_t point, int32_t label, double square,
+/* Adds a point with a center to beat. */
+static inline void sm_search_add(sm_search *search, size_t point, int32_t label, double square,
                                  float upper)
 {
     uint32_t row = search->count++;
@@ -50,16 +51,20 @@ static inline bool sm_search_add(sm_search *search, size_t point, int32_t label,
     search->squares[row] = square;
     search->bounds.upper[row] = upper;
     search->bounds.lower[row] = SM_FARTHEST;
-    return search->count == SM_TILE_ROWS;
 }
 
 /* Fills the tile with the points from `first` on, which have no center yet. */
 void sm_search_afresh(sm_search *search, const sm_points *points, size_t first);
 
-/* Tries the first `tried` of the listed centers; for sparse points, all. The lower bounds then
+/* Tries a range of the listed centers; for sparse points, all. The lower bounds then
  * hold for those, and for a center that was beaten. */
 void sm_search_run(sm_search *search, const sm_centers *centers, const sm_points *points,
-                   size_t tried);
+                   sm_range tried);
+
+static inline sm_range sm_all_centers(const sm_centers *centers)
+{
+    return (sm_range){0, centers->count};
+}
 
 /* Labels a whole batch. Absent points stay unlabelled. */
 void sm_label_points(sm_search *search, const sm_centers *centers, const sm_points *points,

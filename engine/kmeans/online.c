@@ -61,7 +61,7 @@ static void label_sparse(sm_online_task *task, sm_search *search, const sm_point
 {
     search->count = 0;
     sm_search_add(search, point, SM_UNLABELLED, SM_UNKNOWN_SQUARE, INFINITY);
-    sm_search_run(search, &task->centers, points, task->centers.count);
+    sm_search_run(search, &task->centers, points, sm_all_centers(&task->centers));
     uint32_t center = (uint32_t)(labels[point] = search->labels[0]);
     if (sm_weight(points, point) > 0)
         pull_sparse(task, center, sm_point(points, point),
@@ -112,7 +112,7 @@ static void label_tile(sm_online_task *task, sm_search *search, const sm_points 
                        size_t first, int32_t *labels)
 {
     sm_search_afresh(search, points, first);
-    sm_search_run(search, &task->centers, points, task->centers.count);
+    sm_search_run(search, &task->centers, points, sm_all_centers(&task->centers));
     for (uint32_t row = 0; row < search->count; row++) {
         uint32_t center = nearest_now(task, search, points, row);
         labels[first + row] = (int32_t)center;

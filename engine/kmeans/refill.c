@@ -30,9 +30,9 @@ static sm_status move_row(const sm_lloyd *lloyd, uint64_t row, uint32_t cluster)
     SM_TRY(sm_ledger_save(&lloyd->labels, 0, rows));
     if (!lloyd->bounded)
         return SM_OK;
-    sm_row_bounds *bounds = NULL;
+    float *bounds = NULL;
     SM_TRY(sm_ledger_lend(&lloyd->bounds, 0, rows, true, &bounds));
-    *bounds = SM_NO_BOUNDS;
+    sm_forget_bounds(&lloyd->groups, bounds);
     return sm_ledger_save(&lloyd->bounds, 0, rows);
 }
 

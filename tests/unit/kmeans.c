@@ -241,6 +241,27 @@ START_TEST(every_way_gives_the_same_bytes_and_assign_repeats_them)
 }
 END_TEST
 
+/* Too large for the naive reference, but assign searches all centers, without bounds. */
+START_TEST(bounds_on_many_groups_of_centers_miss_none)
+{
+    uint64_t state = 6000 + (uint64_t)_i;
+    const uint32_t shapes[][2] = {{500, 400}, {130, 600}, {6, 1500}}; /* columns and k */
+    problem made = {.columns = shapes[_i % 3][0], .options = sm_kmeans_defaults(shapes[_i % 3][1])};
+    made.rows = 2500 + made.options.k;
+    made.options.max_iterations = 1 + (unsigned)random_below(&state, 6);
+    made.options.tolerance = 0;
+    make_rows(&made, &state, _i % SHAPES == LATTICE && _i % 3 == 2 ? NOISE : _i % SHAPES, _i % 2);
+    start_at_rows(&made, &state);
+    kmeans_run run;
+    run_kmeans(&run, made.data, made.options,
+               (way){.spare_bytes = 2 << 20, .threads = 2, .ranks = 1 + _i % 2});
+    assert_ok(&run.rig, run.status);
+    assert_assign_repeats(&made, &run, plain_way);
+    close_run(&run);
+    free_problem(&made);
+}
+END_TEST
+
 START_TEST(labels_follow_their_rows_to_faster_ranks)
 {
     uint64_t state = 3000 + (uint64_t)_i;
@@ -342,6 +363,7 @@ SUITE(kmeans)
     tcase_add_loop_test(tests, lloyd_equals_the_naive_reference, 0, 200);
     tcase_add_loop_test(tests, online_equals_the_naive_reference, 0, 40);
     tcase_add_loop_test(tests, every_way_gives_the_same_bytes_and_assign_repeats_them, 0, 80);
+    tcase_add_loop_test(tests, bounds_on_many_groups_of_centers_miss_none, 0, 3 * SHAPES);
     tcase_add_loop_test(tests, labels_follow_their_rows_to_faster_ranks, 0, 4);
     tcase_add_loop_test(tests, a_compact_copy_changes_nothing, 0, 8);
     tcase_add_loop_test(tests, standardizing_equals_clustering_the_standard_scores, 0, 8);
