@@ -245,10 +245,10 @@ END_TEST
 START_TEST(bounds_on_many_groups_of_centers_miss_none)
 {
     uint64_t state = 6000 + (uint64_t)_i;
-    const uint32_t shapes[][2] = {{500, 400}, {130, 600}, {6, 1500}}; /* columns and k */
+    const uint32_t shapes[][2] = {{500, 400}, {130, 600}, {2, 1500}}; /* columns and k */
     problem made = {.columns = shapes[_i % 3][0], .options = sm_kmeans_defaults(shapes[_i % 3][1])};
-    made.rows = 2500 + made.options.k;
-    made.options.max_iterations = 1 + (unsigned)random_below(&state, 6);
+    made.rows = made.columns == 2 ? 60000 : 3000; /* many rows to a center make its drifts small */
+    made.options.max_iterations = 1 + (unsigned)random_below(&state, made.columns == 2 ? 12 : 6);
     made.options.tolerance = 0;
     make_rows(&made, &state, _i % SHAPES == LATTICE && _i % 3 == 2 ? NOISE : _i % SHAPES, _i % 2);
     start_at_rows(&made, &state);
