@@ -102,6 +102,8 @@ static void tighten(batch_work *work)
     const sm_pruner *pruner = work->pruner;
     for (uint32_t place = 0; place < work->doubtful_count; place++) {
         uint32_t point = pruner->doubtful[place];
+        if (work->points->unprepared)
+            sm_prepare_point(groups->centers->source, work->points, point);
         pruner->squares[point] =
             sm_exact_square(groups->centers, work->points, point, (uint32_t)work->labels[point]);
     }

@@ -133,7 +133,9 @@ static sm_status assign_rows(sm_job *job, sm_lloyd *lloyd, int64_t *moved)
         lloyd->workers[thread].moved = 0;
     if (pulls(lloyd))
         SM_TRY(sm_parallel(job, start_task, lloyd));
-    SM_TRY(sm_run_sweep(&lloyd->sweep, assign_points, lloyd));
+    sm_sweep sweep = lloyd->sweep;
+    sweep.lazy = lloyd->bounded && !lloyd->blank;
+    SM_TRY(sm_run_sweep(&sweep, assign_points, lloyd));
     lloyd->blank = false;
     if (job->ranks > 1 && !job->settings.fixed_partition)
         SM_TRY(rebalance(job, lloyd, sm_seconds() - start));

@@ -134,47 +134,55 @@ static void standardize(const sm_source *source, sm_row row, double *values)
         values[entry] *= source->factors[row.indices[entry]];
 }
 
-static sm_status transform(const sm_source *source, const sm_feed *feed, const sm_points *points)
+/* Returns false if the row may hold a bad value. */
+static bool transform(const sm_source *source, const sm_points *points, size_t index)
 {
     const sm_kernel *kernel = source->job->kernel;
-    bool checked = false;
-    for (size_t index = 0; index < points->batch.count; index++) {
-        sm_row row = sm_point(points, index);
-        double *values = (double *)row.values; /* in the feed's own buffer */
-        double square = kernel->dot(values, values, true, row.length);
-        if (!checked && !(square <= SM_LARGEST_VALUE * SM_LARGEST_VALUE)) {
-            SM_TRY(sm_check_batch(source->job, source->data, &points->stored));
-            checked = true;
-        }
-        if (source->factors)
-            standardize(source, row, values);
-        if (!feed->absent)
-            continue;
-        feed->absent[index] =
+    sm_row row = sm_point(points, index);
+    double *values = (double *)row.values; /* this and the flags are the feed's own */
+    bool *absent = (bool *)points->absent;
+    double square = kernel->dot(values, values, true, row.length);
+    if (source->factors)
+        standardize(source, row, values);
+    if (absent)
+        absent[index] =
             isnan(square) || (source->cosine && !sm_normalize(kernel, values, row.length));
-        if (feed->absent[index])
-            memset(values, 0, row.length * sizeof *values);
-    }
-    return SM_OK;
+    if (sm_absent(points, index))
+        memset(values, 0, row.length * sizeof *values);
+    return square <= SM_LARGEST_VALUE * SM_LARGEST_VALUE;
 }
 
-static void convert(const sm_source *source, const sm_feed *feed, sm_points *points)
+/* Converts `length` values that follow each other, from the start of a row on. */
+static void convert(const sm_source *source, const sm_points *points, size_t index, size_t length)
 {
     const sm_kernel *kernel = source->job->kernel;
-    const sm_rows *rows = scanned(source);
+    const void *from = points->stored.values + index * points->stored.stride;
+    void *to = (void *)(points->batch.values + index * points->batch.stride);
+    if (points->wide)
+        kernel->to_doubles(from, scanned(source)->dtype, length, to);
+    else
+        kernel->to_floats(from, scanned(source)->dtype, length, to);
+}
+
+static sm_status prepare_all(const sm_source *source, const sm_points *points)
+{
     const sm_batch *stored = &points->stored;
-    points->batch.values = feed->converted;
-    points->batch.stride = value_bytes(source) * (stored->starts ? 1 : rows->columns);
-    size_t runs = rows->row_gap ? stored->count : 1;
+    size_t runs = scanned(source)->row_gap ? stored->count : 1;
     size_t length = stored->starts ? stored->starts[stored->count] - stored->starts[0]
-                                   : stored->count / runs * rows->columns;
-    for (size_t run = 0; run < runs; run++) {
-        const void *from = stored->values + run * stored->stride;
-        if (points->wide)
-            kernel->to_doubles(from, rows->dtype, length, (double *)feed->converted + run * length);
-        else
-            kernel->to_floats(from, rows->dtype, length, (float *)feed->converted + run * length);
-    }
+                                   : stored->count / runs * points->columns;
+    for (size_t run = 0; run < runs; run++)
+        convert(source, points, run, length);
+    bool sound = true;
+    for (size_t index = 0; sm_is_transformed(source) && index < stored->count; index++)
+        sound &= transform(source, points, index);
+    return sound ? SM_OK : sm_check_batch(source->job, source->data, stored);
+}
+
+void sm_prepare_point(const sm_source *source, const sm_points *points, size_t index)
+{
+    convert(source, points, index, points->columns);
+    if (sm_is_transformed(source))
+        transform(source, points, index);
 }
 
 static sm_status read_weights(const sm_source *source, sm_feed *feed, const sm_batch *rows)
@@ -208,7 +216,7 @@ static bool has_sound_indices(const sm_points *points)
     return sound;
 }
 
-static sm_status next_points(const sm_source *source, sm_feed *feed, sm_points *points)
+static sm_status next_points(const sm_source *source, sm_feed *feed, bool lazy, sm_points *points)
 {
     *points = (sm_points){.columns = sm_columns(source),
                           .wide = sm_wide(source),
@@ -220,9 +228,12 @@ static sm_status next_points(const sm_source *source, sm_feed *feed, sm_points *
         return sm_check_batch(source->job, source->data, &points->stored);
     if (source->weights)
         SM_TRY(read_weights(source, feed, &points->stored));
-    if (is_converted(source))
-        convert(source, feed, points);
-    return sm_is_transformed(source) ? transform(source, feed, points) : SM_OK;
+    if (!is_converted(source))
+        return SM_OK;
+    points->batch.values = feed->converted;
+    points->batch.stride = value_bytes(source) * (points->stored.starts ? 1 : points->columns);
+    points->unprepared = lazy;
+    return lazy ? SM_OK : prepare_all(source, points);
 }
 
 typedef struct segment_sweep {
@@ -245,7 +256,7 @@ static sm_status sweep_segment(void *state, unsigned thread)
     sm_scan_start(&feed->scan, stretch);
     while (!sm_scan_is_over(&feed->scan)) {
         sm_points points;
-        SM_TRY(next_points(sweep->source, feed, &points));
+        SM_TRY(next_points(sweep->source, feed, sweep->lazy, &points));
         if (sm_scan_is_over(&feed->scan) && !sweep->fixed_shares &&
             sm_claim(&segment->claims, &stretch))
             SM_TRY(sm_scan_extend(&feed->scan, stretch));
@@ -277,7 +288,7 @@ sm_status sm_run_sweep(const sm_sweep *sweep, sm_visit *visit, void *state)
 sm_status sm_read_point(const sm_sweep *sweep, uint64_t row, sm_points *points)
 {
     sm_scan_start(&sweep->feeds->scan, (sm_range){row, row + 1});
-    return next_points(sweep->source, sweep->feeds, points);
+    return next_points(sweep->source, sweep->feeds, false, points);
 }
 
 sm_status sm_share_point(const sm_sweep *sweep, uint64_t row, double *vector)

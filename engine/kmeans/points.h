@@ -42,6 +42,7 @@ typedef struct sm_points {
     sm_batch batch;
     uint32_t columns;
     bool wide;
+    bool unprepared;       /* a point may be used only after sm_prepare_point */
     const double *weights; /* NULL: all are 1 */
     const bool *absent;    /* rows with a missing cell or no direction, set to 0; NULL: none */
 } sm_points;
@@ -67,7 +68,10 @@ typedef struct sm_sweep {
     struct sm_feed *feeds; /* one for each thread */
     size_t most_rows;      /* in a batch */
     bool fixed_shares;     /* each thread gets the same rows in every sweep */
+    bool lazy;             /* dense, surveyed rows: the visit prepares those that it needs */
 } sm_sweep;
+
+void sm_prepare_point(const sm_source *source, const sm_points *points, size_t index);
 
 typedef sm_status sm_visit(void *state, unsigned thread, const sm_points *points);
 
