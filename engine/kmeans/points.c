@@ -7,7 +7,7 @@
 
 enum {
     CACHED_BATCH_BYTES = 256 * 1024,
-    LARGE_BATCH_BYTES = 4 * 1024 * 1024,
+    LARGE_FETCH_BYTES = 4 * 1024 * 1024,
     LEAST_BATCH_ROWS = 16,
     MOST_BATCH_ROWS = 16384,
     WORK_PER_THREAD = 1 << 20 /* less is not worth waking a thread */
@@ -67,11 +67,11 @@ unsigned sm_useful_threads(const sm_source *source, uint64_t work_per_value)
 }
 
 static void take_feed(sm_plan *plan, unsigned thread, sm_feed *feed, const sm_source *source,
-                      size_t rows)
+                      size_t rows, size_t fetched_rows)
 {
     const sm_rows *stored = scanned(source);
     *feed = (sm_feed){0};
-    sm_take_scan(plan, thread, &feed->scan, stored, rows * sm_row_bytes(stored));
+    sm_take_scan(plan, thread, &feed->scan, stored, fetched_rows * sm_row_bytes(stored));
     uint64_t values = sm_sparse(source) ? feed->scan.indices.capacity / sizeof(uint32_t)
                                         : (uint64_t)rows * stored->columns;
     if (is_converted(source))
@@ -85,13 +85,16 @@ static void take_feed(sm_plan *plan, unsigned thread, sm_feed *feed, const sm_so
     }
 }
 
-/* A copy from the page cache is best used while it is in a core's cache. Without one, large batches
- * win: each mapping interrupts all threads, and a disk needs many requests in flight. */
-static size_t ideal_batch_bytes(const sm_job *job, const sm_rows *rows)
+/* A copy from the page cache is best used while it is in a core's cache, so it is one batch.
+ * Without a copy, large fetches win: each mapping interrupts all threads, and a disk needs many
+ * requests in flight. */
+static size_t ideal_fetch_bytes(const sm_job *job, const sm_rows *rows)
 {
-    const sm_file *file = sm_is_sparse(rows) ? rows->values.file : rows->parts->values.file;
-    bool direct = file && file->flags & SM_DIRECT;
-    return direct || job->io.backend->map ? LARGE_BATCH_BYTES : CACHED_BATCH_BYTES;
+    if (sm_is_sparse(rows))
+        return 0;
+    const sm_file *file = rows->parts->values.file;
+    bool large = (file && file->flags & SM_DIRECT) || job->io.backend->map;
+    return sm_max(large ? LARGE_FETCH_BYTES : 0, job->settings.request_bytes);
 }
 
 size_t sm_take_sweep(sm_plan *plan, sm_sweep *sweep, const sm_source *source, size_t wanted_rows)
@@ -99,18 +102,23 @@ size_t sm_take_sweep(sm_plan *plan, sm_sweep *sweep, const sm_source *source, si
     const sm_job *job = plan->job;
     const sm_rows *stored = scanned(source);
     size_t row_bytes = sm_row_bytes(stored);
-    size_t ideal_bytes = sm_max(ideal_batch_bytes(job, stored), job->settings.request_bytes);
     row_bytes += is_converted(source) ? mean_length(stored) * value_bytes(source) : 0;
-    size_t ideal_rows = sm_round_up(sm_max(ideal_bytes / row_bytes, wanted_rows), SM_TILE_ROWS);
+    size_t ideal_rows =
+        sm_round_up(sm_max(CACHED_BATCH_BYTES / row_bytes, wanted_rows), SM_TILE_ROWS);
     ideal_rows = sm_min(ideal_rows, MOST_BATCH_ROWS);
     size_t rows = sm_clamp(plan->room / plan->threads / row_bytes, LEAST_BATCH_ROWS, ideal_rows);
     rows -= rows % (rows < SM_TILE_ROWS ? LEAST_BATCH_ROWS : SM_TILE_ROWS);
 
+    size_t left = plan->room - sm_min(plan->room, ideal_rows * row_bytes * plan->threads);
+    size_t fetch_bytes = sm_min(ideal_fetch_bytes(job, stored), left / 4 / plan->threads);
+    size_t fetched_rows = rows * sm_max(fetch_bytes / (rows * sm_row_bytes(stored)), 1);
+
     *sweep = (sm_sweep){.source = source, .most_rows = sm_min(rows, stored->count)};
     sweep->feeds = sm_take(plan, "threads", plan->threads, sizeof *sweep->feeds);
     for (unsigned thread = 0; thread < plan->threads; thread++)
-        take_feed(plan, thread, SM_SLOT(sweep->feeds, thread), source, sweep->most_rows);
-    return plan->room - sm_min(plan->room, ideal_rows * row_bytes * plan->threads);
+        take_feed(plan, thread, SM_SLOT(sweep->feeds, thread), source, sweep->most_rows,
+                  fetched_rows);
+    return left;
 }
 
 bool sm_normalize(const sm_kernel *kernel, double *vector, uint32_t length)
@@ -216,14 +224,15 @@ static bool has_sound_indices(const sm_points *points)
     return sound;
 }
 
-static sm_status next_points(const sm_source *source, sm_feed *feed, bool lazy, sm_points *points)
+static sm_status make_points(const sm_source *source, sm_feed *feed, sm_batch stored, bool lazy,
+                             sm_points *points)
 {
-    *points = (sm_points){.columns = sm_columns(source),
+    *points = (sm_points){.stored = stored,
+                          .batch = stored,
+                          .columns = sm_columns(source),
                           .wide = sm_wide(source),
                           .weights = feed->weights,
                           .absent = feed->absent};
-    SM_TRY(sm_scan_next(&feed->scan, &points->stored));
-    points->batch = points->stored;
     if (!has_sound_indices(points))
         return sm_check_batch(source->job, source->data, &points->stored);
     if (source->weights)
@@ -244,7 +253,25 @@ typedef struct segment_sweep {
     sm_claims claims;
 } segment_sweep;
 
-/* The next stretch is claimed a batch early, so that the backend is never idle. */
+/* Only dense rows are ever fetched in more than one batch. */
+static sm_status visit_batches(const segment_sweep *segment, unsigned thread,
+                               const sm_batch *fetched)
+{
+    const sm_sweep *sweep = segment->sweep;
+    for (size_t done = 0; done < fetched->count; done += sweep->most_rows) {
+        sm_batch batch = *fetched;
+        batch.first += done;
+        batch.values += done * batch.stride;
+        batch.count = sm_min(fetched->count - done, sweep->most_rows);
+        sm_points points;
+        SM_TRY(make_points(sweep->source, &sweep->feeds[thread], batch, sweep->lazy, &points));
+        SM_TRY(segment->visit(segment->state, thread, &points));
+        SM_TRY(sm_progress(sweep->source->job, thread, batch.count));
+    }
+    return SM_OK;
+}
+
+/* The next stretch is claimed a fetch early, so that the backend is never idle. */
 static sm_status sweep_segment(void *state, unsigned thread)
 {
     segment_sweep *segment = state;
@@ -255,13 +282,12 @@ static sm_status sweep_segment(void *state, unsigned thread)
         return SM_OK;
     sm_scan_start(&feed->scan, stretch);
     while (!sm_scan_is_over(&feed->scan)) {
-        sm_points points;
-        SM_TRY(next_points(sweep->source, feed, sweep->lazy, &points));
+        sm_batch fetched;
+        SM_TRY(sm_scan_next(&feed->scan, &fetched));
         if (sm_scan_is_over(&feed->scan) && !sweep->fixed_shares &&
             sm_claim(&segment->claims, &stretch))
             SM_TRY(sm_scan_extend(&feed->scan, stretch));
-        SM_TRY(segment->visit(segment->state, thread, &points));
-        SM_TRY(sm_progress(sweep->source->job, thread, points.batch.count));
+        SM_TRY(visit_batches(segment, thread, &fetched));
     }
     return SM_OK;
 }
@@ -288,7 +314,9 @@ sm_status sm_run_sweep(const sm_sweep *sweep, sm_visit *visit, void *state)
 sm_status sm_read_point(const sm_sweep *sweep, uint64_t row, sm_points *points)
 {
     sm_scan_start(&sweep->feeds->scan, (sm_range){row, row + 1});
-    return next_points(sweep->source, sweep->feeds, false, points);
+    sm_batch batch;
+    SM_TRY(sm_scan_next(&sweep->feeds->scan, &batch));
+    return make_points(sweep->source, sweep->feeds, batch, false, points);
 }
 
 sm_status sm_share_point(const sm_sweep *sweep, uint64_t row, double *vector)

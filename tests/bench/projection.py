@@ -55,6 +55,11 @@ def split_bytes(two: Launch, many: Launch) -> tuple[float, float]:
     return collective, direct
 
 
+def busy_in(run: Launch, name: str, rank: int) -> float:
+    """By name, since checkpoints cut a longer search into more passes."""
+    return sum(busy_seconds(entry) for entry in run.passes(rank) if entry["name"] == name)
+
+
 def fit(one: Launch, two: Launch, many: Launch, idle: Launch) -> Model:
     """`idle` is a job of next to no work on as many ranks as `many`: the cost of starting them."""
     pairs = [
@@ -67,8 +72,8 @@ def fit(one: Launch, two: Launch, many: Launch, idle: Launch) -> Model:
     work = outside + sum(map(sum, pairs))
     # Both are too high: two busy cores slow each other, and ranks that outnumber the cores poll.
     second_rank_adds = sum(
-        max(sum(pair) - busy_seconds(entry), 0)
-        for entry, pair in zip(one.passes(0), pairs, strict=True)
+        max(busy_in(two, name, 0) + busy_in(two, name, 1) - busy_in(one, name, 0), 0)
+        for name in {entry["name"] for entry in two.passes(0)}
     )
     later_ranks_add = (many.cpu_seconds - idle.cpu_seconds - work) / (MANY - 2)
     repeated = min(second_rank_adds, later_ranks_add) if later_ranks_add > 0 else second_rank_adds

@@ -37,7 +37,7 @@ class Job:
 KMEANS = Job(
     "kmeans",
     "mixture-1Mx128.npy",
-    ["-k", 1024, "--init", "random", "--tol", 0, "--max-iter", 28],
+    ["-k", 1024, "--init", "random", "--tol", 0, "--max-iter", 45],
 )
 DENSE_STAR = Job("star", "minilm-200kx384.npy", ["--threshold", 0.8], rows=160_000)
 SPARSE_STAR = Job("star", "titles-500k.npz", ["--threshold", 0.24])
