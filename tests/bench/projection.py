@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import ceil, log2
+from typing import Any
 
 from launching import Launch, busy_seconds
 
@@ -44,20 +45,28 @@ class Model:
         return (self.divided + self.repeated + self.alone) / self.seconds(ranks, network)
 
 
-def split_bytes(two: Launch, many: Launch) -> tuple[float, float]:
-    """A pass's bytes are collective unless more ranks mean fewer for each."""
-    collective = direct = 0
-    for few, first, last in zip(two.passes(1), many.passes(0), many.passes(MANY - 1), strict=True):
-        if last["message_bytes"] > 0.75 * few["message_bytes"]:
-            collective += last["message_bytes"]
-        else:
-            direct += first["message_bytes"]
-    return collective, direct
+def passes_named(run: Launch, rank: int, name: str) -> list[Any]:
+    """Runs are compared by name, since checkpoints cut a longer search into more passes."""
+    return [entry for entry in run.passes(rank) if entry["name"] == name]
 
 
 def busy_in(run: Launch, name: str, rank: int) -> float:
-    """By name, since checkpoints cut a longer search into more passes."""
-    return sum(busy_seconds(entry) for entry in run.passes(rank) if entry["name"] == name)
+    return sum(map(busy_seconds, passes_named(run, rank, name)))
+
+
+def bytes_in(run: Launch, name: str, rank: int) -> int:
+    return sum(entry["message_bytes"] for entry in passes_named(run, rank, name))
+
+
+def split_bytes(two: Launch, many: Launch) -> tuple[float, float]:
+    """A pass's bytes are collective unless more ranks mean fewer for each."""
+    collective = direct = 0
+    for name in {entry["name"] for entry in two.passes(0)}:
+        if bytes_in(many, name, MANY - 1) > 0.75 * bytes_in(two, name, 1):
+            collective += bytes_in(many, name, MANY - 1)
+        else:
+            direct += bytes_in(many, name, 0)
+    return collective, direct
 
 
 def fit(one: Launch, two: Launch, many: Launch, idle: Launch) -> Model:
