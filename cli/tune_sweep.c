@@ -7,13 +7,13 @@
 #include <string.h>
 
 const axis_spec axes[AXES] = {
-    [CACHE] = {"cache", "cold|warm"},
-    [MEMORY] = {"memory", .size = true},
-    [BACKEND] = {"io", IO_CHOICES},
-    [DIRECT] = {"direct", "off|on"},
-    [READAHEAD] = {"readahead", .size = true},
-    [THREADS] = {"threads"},
-    [RANKS] = {"ranks"},
+    [CACHE] = {.name = "cache", .choices = "cold|warm"},
+    [MEMORY] = {.name = "memory", .size = true},
+    [BACKEND] = {.name = "io", .choices = IO_CHOICES},
+    [DIRECT] = {.name = "direct", .choices = "off|on"},
+    [READAHEAD] = {.name = "readahead", .size = true},
+    [THREADS] = {.name = "threads"},
+    [RANKS] = {.name = "ranks"},
 };
 
 static const char *const measure_names[MEASURES] = {

@@ -27,7 +27,7 @@ typedef struct clustering {
     sm_survey survey;
     sm_compact compact;
     sm_moments moments[2];
-    sm_subset sampled[2]; /* rows and weights */
+    sm_excerpt sampled[2]; /* rows and weights */
     sm_seeder seeder;
     sm_lloyd lloyd;
     sm_labelling labelling;
@@ -110,8 +110,8 @@ static void add_sample_phases(clustering *work)
     const sm_data **sets[] = {&work->sample.data, &work->sample.weights};
     for (int set = 0; set < 2 && *sets[set]; set++) {
         work->sample_phases[set] =
-            add_phase(work, sm_subset_phase(&work->sampled[set], *sets[set],
-                                            &model->source.partition, selection));
+            add_phase(work, sm_excerpt_phase(&work->sampled[set], *sets[set],
+                                             &model->source.partition, selection));
         *sets[set] = &work->sampled[set].data;
     }
 }
@@ -222,7 +222,7 @@ static sm_status run(sm_job *job, void *state)
         SM_TRY(draw_sample(job, work));
     SM_TRY(train(job, work));
     for (int set = 0; set < 2 && work->sample_phases[set]; set++)
-        SM_TRY(sm_subset_close(job, &work->sampled[set]));
+        SM_TRY(sm_excerpt_close(job, &work->sampled[set]));
     SM_TRY(sm_write_centers(job, model));
     if (work->labelling_phase)
         SM_TRY(sm_phase_run(job, work->labelling_phase));

@@ -100,7 +100,7 @@ static void lay_out_picking(sm_plan *plan, void *state)
 {
     sm_seeder *seeder = state;
     sm_take_contest(plan, &seeder->picking, seeder->model->capacity);
-    sm_take_partition(plan, &seeder->source.partition, &seeder->subset.data.rows);
+    sm_take_partition(plan, &seeder->source.partition, &seeder->excerpt.data.rows);
     sm_take_leaders(plan, &seeder->best, seeder->model->capacity);
     seeder->picked = sm_take(plan, "chosen rows", seeder->model->options.k, sizeof(sm_leader));
     seeder->weight_values =
@@ -140,7 +140,7 @@ static sm_status pick_seeds(sm_job *job, void *state)
     sm_contest *contest = &seeder->picking;
     uint32_t k = seeder->model->options.k;
     weigh_candidates(seeder);
-    SM_TRY(sm_divide_rows(job, &seeder->source.partition, &seeder->subset.data));
+    SM_TRY(sm_divide_rows(job, &seeder->source.partition, &seeder->excerpt.data));
     SM_TRY(sm_contest_begin(contest, 1));
     seeder->picked[0] = contest->drawn.entries[0];
     for (size_t picked = 1, latest = 1; picked < k; picked += latest) {
@@ -182,9 +182,9 @@ void sm_seeder_init(sm_seeder *seeder, sm_model *model, const sm_source *source)
                                   .run = random ? draw_random_rows : draw_candidates,
                                   .state = seeder,
                                   .threads = sm_useful_threads(source, model->capacity / 8)};
-    seeder->steps[1] = sm_subset_phase(&seeder->subset, source->data, &source->partition,
-                                       (sm_selection){count, candidate_row, &seeder->candidates});
-    seeder->source.data = &seeder->subset.data;
+    seeder->steps[1] = sm_excerpt_phase(&seeder->excerpt, source->data, &source->partition,
+                                        (sm_selection){count, candidate_row, &seeder->candidates});
+    seeder->source.data = &seeder->excerpt.data;
     seeder->source.weights = &seeder->weights;
     seeder->steps[2] = (sm_phase){.name = "picking seeds",
                                   .lay_out = lay_out_picking,
@@ -207,12 +207,12 @@ sm_status sm_seed(sm_job *job, sm_seeder *seeder, uint64_t stream)
         return SM_OK;
 
     sm_pass_begin(job, "seeding", seeder->passes++, 0);
-    seeder->subset.selection.count = seeder->candidates.count;
+    seeder->excerpt.selection.count = seeder->candidates.count;
     SM_TRY(sm_phase_run(job, &seeder->steps[1]));
     seeder->source.shifts = seeder->drawing.source->shifts;
     seeder->source.factors = seeder->drawing.source->factors;
     seeder->picking.stream = sm_random(stream, 1);
     SM_TRY(sm_phase_run(job, &seeder->steps[2]));
     sm_pass_end(job);
-    return sm_subset_close(job, &seeder->subset);
+    return sm_excerpt_close(job, &seeder->excerpt);
 }

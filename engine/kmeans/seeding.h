@@ -5,7 +5,7 @@
 #define SM_ENGINE_KMEANS_SEEDING_H
 
 #include "engine/kmeans/contest.h"
-#include "engine/kmeans/subset.h"
+#include "engine/kmeans/excerpt.h"
 
 enum {
     SM_SEEDING_STEPS = 3
@@ -22,7 +22,7 @@ typedef struct sm_seeder {
     uint64_t *slots; /* the candidates' rows while they are drawn */
 
     sm_leaders candidates; /* in row order, tagged with their weights */
-    sm_subset subset;
+    sm_excerpt excerpt;
     sm_source source;
     double *weight_values;
     sm_file weight_file;

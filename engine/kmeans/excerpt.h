@@ -1,6 +1,6 @@
 /* Copies some rows, as they are stored, to a data set of their own on the scratch of every rank. */
-#ifndef SM_ENGINE_KMEANS_SUBSET_H
-#define SM_ENGINE_KMEANS_SUBSET_H
+#ifndef SM_ENGINE_KMEANS_EXCERPT_H
+#define SM_ENGINE_KMEANS_EXCERPT_H
 
 #include "balance/partition.h"
 #include "engine/scan.h"
@@ -11,7 +11,7 @@ typedef struct sm_selection {
     const void *context;
 } sm_selection;
 
-typedef struct sm_subset {
+typedef struct sm_excerpt {
     sm_data data; /* has its shape from the start, and its rows once the phase has run */
     sm_part part;
     const sm_data *whole;
@@ -23,10 +23,10 @@ typedef struct sm_subset {
     uint64_t shared[3];   /* the bytes of each that all ranks have */
     sm_window window;
     void *message;
-} sm_subset;
+} sm_excerpt;
 
-sm_phase sm_subset_phase(sm_subset *subset, const sm_data *whole, const sm_partition *partition,
-                         sm_selection selection);
-sm_status sm_subset_close(sm_job *job, sm_subset *subset);
+sm_phase sm_excerpt_phase(sm_excerpt *excerpt, const sm_data *whole, const sm_partition *partition,
+                          sm_selection selection);
+sm_status sm_excerpt_close(sm_job *job, sm_excerpt *excerpt);
 
 #endif
