@@ -7,6 +7,7 @@
 #include "engine/kernels/gower.h"
 #include "engine/kernels/limbs.h"
 #include "engine/kernels/rounding.h"
+#include "engine/kernels/sparse.h"
 #include "engine/kernels/sweep.h"
 
 #define KERNEL_TABLE(kernel_name)                                                                  \

@@ -4,8 +4,7 @@ enum {
     /* Below these sizes, rounding a row to bytes costs more than it saves. */
     LEAST_BYTE_COLUMNS = 24,
     LEAST_BYTE_VALUES = 4096,
-    FRAME_SAMPLE = 32,
-    TABLE_GRAIN = 256
+    FRAME_SAMPLE = 32
 };
 
 static void take_filter(sm_plan *plan, sm_centers *centers, sm_precision precision,
@@ -24,11 +23,7 @@ void sm_take_centers(sm_plan *plan, sm_centers *centers, const sm_source *source
     *centers = (sm_centers){.source = source, .kernel = plan->job->kernel, .columns = columns};
     centers->frame = (sm_frame){.columns = columns, .wide = sm_wide(source), .scale = 1};
     if (sm_sparse(source)) {
-        size_t stride = sm_round_up(capacity, SM_SUM_COLUMNS);
-        centers->table.values =
-            sm_take(plan, "centers by column", columns, stride * sizeof(double));
-        centers->table.factors = sm_take(plan, "centers by column", stride, sizeof(double));
-        centers->table.squares = sm_take(plan, "centers by column", stride, sizeof(double));
+        sm_take_sparse_centers(plan, centers, capacity);
         return;
     }
     centers->origin = sm_take(plan, "rounded centers", columns, sizeof(double));
@@ -144,31 +139,10 @@ static void measure_spreads(sm_centers *centers)
         widen_spreads(centers, center);
 }
 
-/* In column order, so that a row equal to the center is at distance 0 exactly. */
-static void measure_square(const sm_centers *centers, uint32_t center)
-{
-    const double *values = sm_center(centers, center);
-    double square = 0;
-    for (uint32_t column = 0; column < centers->columns; column++)
-        square += values[column] * values[column];
-    centers->table.squares[center] = square;
-}
-
-static void tabulate(const sm_centers *centers, sm_range columns)
-{
-    const sm_column_table *table = &centers->table;
-    for (size_t first = 0; first < table->stride; first += SM_SUM_COLUMNS)
-        for (size_t column = columns.first; column < columns.end; column++)
-            for (size_t center = first; center < first + SM_SUM_COLUMNS; center++)
-                table->values[column * table->stride + center] =
-                    center < centers->count ? sm_center(centers, center)[column] : 0;
-}
-
 typedef struct following {
     const sm_centers *centers;
     const float *drifts;
     sm_claims center_claims;
-    sm_claims column_claims;
 } following;
 
 static sm_status follow(void *state, unsigned thread)
@@ -179,21 +153,17 @@ static sm_status follow(void *state, unsigned thread)
     for (sm_range claimed; sm_claim(&work->center_claims, &claimed);)
         for (uint32_t center = (uint32_t)claimed.first; center < claimed.end; center++)
             if (!work->drifts || work->drifts[center] != 0)
-                (sm_sparse(centers->source) ? measure_square : encode)(centers, center);
-    for (sm_range claimed; sm_sparse(centers->source) && sm_claim(&work->column_claims, &claimed);)
-        for (; claimed.first < claimed.end; claimed.first += TABLE_GRAIN)
-            tabulate(centers,
-                     (sm_range){claimed.first, sm_min(claimed.first + TABLE_GRAIN, claimed.end)});
+                encode(centers, center);
     return SM_OK;
 }
 
 sm_status sm_centers_follow(sm_centers *centers, const float *drifts)
 {
+    if (sm_sparse(centers->source))
+        return sm_sparse_follow(centers, drifts);
     sm_job *job = centers->source->job;
     following work = {.centers = centers, .drifts = drifts};
     sm_claims_start(&work.center_claims, (sm_range){0, centers->count}, 1, sm_threads(job));
-    sm_claims_start(&work.column_claims, (sm_range){0, centers->columns}, TABLE_GRAIN,
-                    sm_threads(job));
     SM_TRY(sm_parallel(job, follow, &work));
     measure_spreads(centers);
     return SM_OK;
@@ -203,15 +173,8 @@ sm_status sm_centers_set(sm_centers *centers, double *values, uint32_t count)
 {
     centers->values = values;
     centers->count = count;
-    if (!sm_sparse(centers->source)) {
+    if (!sm_sparse(centers->source))
         fit_frame(centers);
-        return sm_centers_follow(centers, NULL);
-    }
-    centers->table.stride = sm_round_up(count, SM_SUM_COLUMNS);
-    for (size_t center = 0; center < centers->table.stride; center++) {
-        centers->table.factors[center] = 1;
-        centers->table.squares[center] = 0;
-    }
     return sm_centers_follow(centers, NULL);
 }
 
@@ -225,10 +188,7 @@ void sm_centers_copy(sm_centers *copy, const sm_centers *centers, double *values
 {
     copy->count = centers->count;
     if (sm_sparse(centers->source)) {
-        size_t line_bytes = (copy->table.stride = centers->table.stride) * sizeof(double);
-        memcpy(copy->table.values, centers->table.values, centers->columns * line_bytes);
-        memcpy(copy->table.factors, centers->table.factors, line_bytes);
-        memcpy(copy->table.squares, centers->table.squares, line_bytes);
+        sm_sparse_copy(copy, centers);
         return;
     }
     copy->values =
@@ -243,14 +203,8 @@ double sm_exact_square(const sm_centers *centers, const sm_points *points, size_
                        uint32_t center)
 {
     sm_row row = sm_point(points, index);
-    if (!points->batch.starts)
-        return centers->kernel->squared_distance(row.values, points->wide,
-                                                 sm_center(centers, center), row.length);
-    const double *values = row.values;
-    const double *own = sm_center(centers, center);
-    double sum = 0;
-    for (uint32_t entry = 0; entry < row.length; entry++)
-        sum += values[entry] * (values[entry] - 2 * own[row.indices[entry]]);
-    sum += centers->table.squares[center];
-    return sum < 0 ? 0 : sum;
+    if (points->batch.starts)
+        return sm_sparse_square(centers, row, center);
+    return centers->kernel->squared_distance(row.values, points->wide, sm_center(centers, center),
+                                             row.length);
 }

@@ -3,7 +3,7 @@
 #ifndef SM_ENGINE_KMEANS_CENTERS_H
 #define SM_ENGINE_KMEANS_CENTERS_H
 
-#include "engine/kmeans/points.h"
+#include "engine/kmeans/sparse.h"
 
 #include <math.h>
 
@@ -27,7 +27,7 @@ typedef struct sm_centers {
     float *narrow_origin;
     sm_filter filters[2]; /* by precision; floats take over where bytes rule out too little */
 
-    sm_column_table table;
+    sm_sparse_centers sparse;
 } sm_centers;
 
 static inline double *sm_center(const sm_centers *centers, size_t index)

@@ -12,8 +12,7 @@ void sm_take_search(sm_plan *plan, sm_search *search, const sm_centers *centers,
 {
     *search = (sm_search){0};
     if (sm_sparse(centers->source)) {
-        search->sparse_squares =
-            sm_take(plan, "tiles", sm_round_up(capacity, SM_SUM_COLUMNS), sizeof(double));
+        sm_take_sparse_search(plan, &search->sparse, centers, capacity);
         return;
     }
     sm_precision deepest = centers->filters[SM_FLOATS].used ? SM_FLOATS : SM_BYTES;
@@ -205,16 +204,11 @@ static bool search_chunk(sm_search *search, const sm_centers *centers, const sm_
 
 static void search_sparse(sm_search *search, const sm_centers *centers, const sm_points *points)
 {
-    double *squares = search->sparse_squares;
     for (uint32_t row = 0; row < search->count; row++) {
-        sm_row point = sm_point(points, search->points[row]);
-        centers->kernel->sparse_distances(point.values, point.indices, point.length,
-                                          &centers->table, centers->count, squares);
-        uint32_t nearest = 0;
-        for (uint32_t center = 1; center < centers->count; center++)
-            if (squares[center] < squares[nearest])
-                nearest = center;
-        contend(search, row, (int32_t)nearest, squares[nearest] < 0 ? 0 : squares[nearest]);
+        double limit = search->labels[row] == SM_UNLABELLED ? INFINITY : search->squares[row];
+        sm_nearest nearest = sm_sparse_nearest(&search->sparse, centers,
+                                               sm_point(points, search->points[row]), limit);
+        contend(search, row, nearest.center, nearest.square);
     }
 }
 

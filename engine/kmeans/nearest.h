@@ -36,7 +36,7 @@ typedef struct sm_search {
     uint32_t *selected;
     size_t selected_count;
     unsigned float_tiles; /* to come before bytes get another try */
-    double *sparse_squares;
+    sm_sparse_search sparse;
 } sm_search;
 
 void sm_take_search(sm_plan *plan, sm_search *search, const sm_centers *centers, uint32_t capacity);

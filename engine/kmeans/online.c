@@ -42,7 +42,7 @@ static step count_row(sm_online_task *task, uint32_t center, double weight, doub
 /* Only the row's own columns change, since the center is its values times a factor. */
 static void pull_sparse(sm_online_task *task, uint32_t center, sm_row row, step pull)
 {
-    const sm_column_table *table = &task->centers.table;
+    const sm_column_table *table = &task->centers.sparse.table;
     const double *values = row.values;
     double factor = table->factors[center] * pull.keep;
     double square = table->squares[center] * pull.keep * pull.keep;
