@@ -6,3 +6,4 @@ libcore_la_SOURCES += engine/generate.c engine/generate.h
 libcore_la_SOURCES += engine/score.c engine/score.h
 libcore_la_SOURCES += engine/score_truth.c engine/score_truth.h
 libcore_la_SOURCES += engine/checkpoint.c engine/checkpoint.h
+libcore_la_SOURCES += engine/conveyor.c engine/conveyor.h

@@ -1,4 +1,3 @@
-libcore_la_SOURCES += engine/text/conveyor.c engine/text/conveyor.h
 libcore_la_SOURCES += engine/text/counter.c engine/text/counter.h
 libcore_la_SOURCES += engine/text/dictionary.c engine/text/dictionary.h
 libcore_la_SOURCES += engine/text/documents.c engine/text/documents.h

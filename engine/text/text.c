@@ -1,6 +1,6 @@
 /* Text import. The first phase reads documents, folds them on all threads, counts their terms and
  * settles the vocabulary. The second, in vectors.c, weighs the counts. */
-#include "engine/text/conveyor.h"
+#include "engine/conveyor.h"
 #include "engine/text/documents.h"
 #include "engine/text/tokenizer.h"
 #include "engine/text/vectors.h"

@@ -1,7 +1,7 @@
 #include "engine/text/vectors.h"
 
+#include "engine/conveyor.h"
 #include "engine/import/weighting.h"
-#include "engine/text/conveyor.h"
 
 enum {
     USUAL_ENTRIES = 16384 /* in a load */

@@ -1,6 +1,6 @@
 #include "tests/unit/support.h"
 
-#include "engine/text/conveyor.h"
+#include "engine/conveyor.h"
 #include "engine/text/vocabulary.h"
 #include "io/format/json_lines.h"
 #include "io/format/utf8.h"

@@ -1,7 +1,7 @@
 /* Carries loads of work through a line of stations, on the threads of a phase. The caller owns the
  * loads, and the conveyor knows them by the number of their tray. */
-#ifndef SM_ENGINE_TEXT_CONVEYOR_H
-#define SM_ENGINE_TEXT_CONVEYOR_H
+#ifndef SM_ENGINE_CONVEYOR_H
+#define SM_ENGINE_CONVEYOR_H
 
 #include "engine/plan.h"
 

@@ -1,4 +1,4 @@
-#include "engine/text/conveyor.h"
+#include "engine/conveyor.h"
 
 #include "engine/arithmetic.h"
 
