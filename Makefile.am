@@ -33,6 +33,7 @@ include engine/star/local.mk
 include engine/output/local.mk
 include cli/local.mk
 include tests/local.mk
+include tests/fuzz/local.mk
 
 # Folders that hold no build products are distributed whole.
 EXTRA_DIST += doc tests/bench tests/cli tests/installed.sh

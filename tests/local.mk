@@ -17,7 +17,6 @@ tests_suites_SOURCES += tests/unit/join.c
 tests_suites_SOURCES += tests/unit/text.c
 tests_suites_SOURCES += tests/unit/star.c tests/unit/star_reference.c tests/unit/star_reference.h
 tests_suites_SOURCES += tests/unit/import.c
-EXTRA_DIST += tests/fuzz
 tests_suites_SOURCES += tests/unit/kmeans.c tests/unit/kmeans_run.c tests/unit/kmeans_run.h
 tests_suites_SOURCES += tests/unit/naive_kmeans.c tests/unit/naive_kmeans.h
 tests_suites_SOURCES += tests/unit/library.c
