@@ -131,7 +131,7 @@ sm_status sm_cannot_resume(sm_job *job, const char *format, ...)
                    "cannot resume: %s; to start again, use --force in place of --resume", cause);
 }
 
-static sm_status damaged(sm_job *job)
+sm_status sm_checkpoint_damaged(sm_job *job)
 {
     return sm_cannot_resume(job, "the checkpoint is damaged");
 }
@@ -145,13 +145,14 @@ static sm_status read_head(sm_job *job, sm_checkpoint *checkpoint, sm_window *wi
     if (!checkpoint->file)
         return SM_OK;
     if (checkpoint->file->size < sizeof *head)
-        return damaged(job);
+        return sm_checkpoint_damaged(job);
     SM_TRY(sm_window_copy(window, (sm_array){checkpoint->file, 0}, 0, head, sizeof *head));
     if (memcmp(head->magic, MAGIC, sizeof head->magic) != 0 || head->checksum != checksum_of(head))
-        return damaged(job);
+        return sm_checkpoint_damaged(job);
     if (head->version != VERSION)
         return sm_cannot_resume(job, "a later release of starmeans wrote the checkpoint");
-    return checkpoint->file->size - sizeof *head == head->body_bytes ? SM_OK : damaged(job);
+    return checkpoint->file->size - sizeof *head == head->body_bytes ? SM_OK
+                                                                     : sm_checkpoint_damaged(job);
 }
 
 sm_status sm_checkpoint_open(sm_job *job, sm_checkpoint *checkpoint, sm_window *window,
@@ -177,7 +178,7 @@ sm_status sm_checkpoint_open(sm_job *job, sm_checkpoint *checkpoint, sm_window *
 sm_status sm_checkpoint_read(sm_checkpoint *checkpoint, sm_window *window, void *data, size_t bytes)
 {
     if (bytes > checkpoint->head.body_bytes - checkpoint->at)
-        return damaged(checkpoint->job);
+        return sm_checkpoint_damaged(checkpoint->job);
     SM_TRY(sm_window_copy(window, body_of(checkpoint), checkpoint->at, data, bytes));
     XXH64_update(&checkpoint->checksum, data, bytes);
     checkpoint->at += bytes;
@@ -187,6 +188,6 @@ sm_status sm_checkpoint_read(sm_checkpoint *checkpoint, sm_window *window, void 
 sm_status sm_checkpoint_close(sm_checkpoint *checkpoint)
 {
     if (XXH64_digest(&checkpoint->checksum) != checkpoint->head.body_checksum)
-        return damaged(checkpoint->job);
+        return sm_checkpoint_damaged(checkpoint->job);
     return sm_close_file(checkpoint->job, checkpoint->file);
 }

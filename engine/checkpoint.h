@@ -72,4 +72,7 @@ sm_status sm_checkpoint_close(sm_checkpoint *checkpoint);
 __attribute__((format(printf, 2, 3))) sm_status sm_cannot_resume(sm_job *job, const char *format,
                                                                  ...);
 
+/* The same, for content that no run can have saved. */
+sm_status sm_checkpoint_damaged(sm_job *job);
+
 #endif

@@ -5,6 +5,8 @@
 #define FIXED_OPTIONS                                                                              \
     "-k, --metric, --algorithm, --init, --seed, --n-init, --weights, --standardize or --sample"
 
+#define LARGEST_SAVED (2 * SM_LARGEST_VALUE) /* a mean may be rounded up */
+
 void sm_take_course(sm_plan *plan, sm_course *course, sm_model *model)
 {
     *course = (sm_course){.model = model};
@@ -78,6 +80,8 @@ sm_status sm_begin_course(sm_course *course, uint64_t rows)
     if (!course->resuming)
         return SM_OK;
     memcpy(&course->position, course->saved.head.state, sizeof course->position);
+    if (course->position.restart >= model->options.restarts)
+        return sm_checkpoint_damaged(job);
     return check_stopping_rule(course, rows);
 }
 
@@ -88,12 +92,15 @@ static sm_status keep_as_best(const sm_course *course)
                             model->centers, center_bytes(model));
 }
 
-static sm_status restore(sm_course *course, void *data, size_t bytes)
+static sm_status restore(sm_course *course, double *values, size_t bytes, double least)
 {
     sm_job *job = course->model->source.job;
     if (job->rank == 0)
-        SM_TRY(sm_checkpoint_read(&course->saved, &course->window, data, bytes));
-    sm_broadcast(job, data, bytes, 0);
+        SM_TRY(sm_checkpoint_read(&course->saved, &course->window, values, bytes));
+    sm_broadcast(job, values, bytes, 0);
+    for (size_t index = 0; index < bytes / sizeof *values; index++)
+        if (!(values[index] >= least && values[index] <= LARGEST_SAVED))
+            return sm_checkpoint_damaged(job);
     return SM_OK;
 }
 
@@ -103,12 +110,12 @@ sm_status sm_restore_centers(sm_course *course, double *priors)
     const sm_position *position = &course->position;
     sm_job *job = model->source.job;
     if (position->restart > 0) {
-        SM_TRY(restore(course, model->centers, center_bytes(model)));
+        SM_TRY(restore(course, model->centers, center_bytes(model), -LARGEST_SAVED));
         SM_TRY(keep_as_best(course));
     }
-    SM_TRY(restore(course, model->centers, center_bytes(model)));
+    SM_TRY(restore(course, model->centers, center_bytes(model), -LARGEST_SAVED));
     if (prior_bytes(model))
-        SM_TRY(restore(course, priors, prior_bytes(model)));
+        SM_TRY(restore(course, priors, prior_bytes(model), 0));
     if (job->rank == 0)
         SM_TRY(sm_checkpoint_close(&course->saved));
     if (model->options.restarts > 1)

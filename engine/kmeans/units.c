@@ -46,6 +46,12 @@ sm_status sm_adopt_centers(sm_model *model, const char *name)
         double *center = model->centers + (size_t)index * columns;
         if (source->factors)
             kernel->rescale(center, source->shifts, source->factors, columns);
+        for (uint32_t column = 0; source->factors && column < columns; column++)
+            if (!(fabs(center[column]) <= SM_LARGEST_VALUE))
+                return sm_fail(source->job->error, SM_BAD_INPUT,
+                               "%s: row %u, column %u is more than %g standard deviations from the "
+                               "mean; give centers in the units of the input",
+                               name, index, column, SM_LARGEST_VALUE);
         if (source->cosine &&
             fabs(kernel->dot(center, center, true, columns) - 1) > UNIT_SQUARE_TOLERANCE &&
             !sm_normalize(kernel, center, columns))

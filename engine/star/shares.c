@@ -91,6 +91,17 @@ static sm_status save(sm_job *job, void *state)
                                 sizeof keep->position);
 }
 
+/* The checksum is known only at the end, and does not show that an edge belongs to this graph. */
+static sm_status read_edges(sm_job *job, keeper *keep, sm_checkpoint *checkpoint, size_t bytes)
+{
+    SM_TRY(sm_checkpoint_read(checkpoint, &keep->reader.window, keep->edges, bytes));
+    bool sound = bytes % sizeof(sm_edge) == 0;
+    for (const sm_edge *edge = keep->edges; edge < keep->edges + bytes / sizeof *edge; edge++)
+        sound &= edge->a != edge->b && sm_max(edge->a, edge->b) < keep->star->vertices &&
+                 isfinite(edge->similarity);
+    return sound ? SM_OK : sm_checkpoint_damaged(job);
+}
+
 /* Any rank may hold any edge, so they are dealt out in turn. */
 static sm_status deal_edges(sm_job *job, keeper *keep, sm_checkpoint *checkpoint)
 {
@@ -101,7 +112,7 @@ static sm_status deal_edges(sm_job *job, keeper *keep, sm_checkpoint *checkpoint
         size_t bytes = sm_min(all - at, most);
         int owner = (int)(at / most % (unsigned)job->ranks);
         if (job->rank == 0)
-            SM_TRY(sm_checkpoint_read(checkpoint, &keep->reader.window, keep->edges, bytes));
+            SM_TRY(read_edges(job, keep, checkpoint, bytes));
         if (owner != 0 && job->rank == 0)
             sm_exchange(job, keep->edges, bytes, owner, NULL, 0, SM_NO_RANK);
         if (owner != job->rank)
@@ -126,6 +137,9 @@ static sm_status restore(sm_job *job, void *state)
     if (!checkpoint.head.version)
         return SM_OK;
     memcpy(&keep->position, checkpoint.head.state, sizeof keep->position);
+    if (keep->position.done == 0 || keep->position.done > keep->position.shares ||
+        keep->position.shares > MOST_SHARES)
+        return sm_checkpoint_damaged(job);
     SM_TRY(deal_edges(job, keep, &checkpoint));
     sm_note(job, "resuming with %" PRIu64 "%% of the graph",
             100 * keep->position.done / keep->position.shares);

@@ -108,3 +108,10 @@ def test_the_plan_covers_a_job_with_weights_and_a_start(starmeans, kind):
     for regions in plan["phases"].values():
         assert plan["reserve_bytes"] + sum(regions.values()) <= floor
     starmeans(*words)
+
+
+def test_a_start_that_standardizing_puts_out_of_range_is_refused(starmeans):
+    np.save("rows.npy", np.arange(8.0).reshape(4, 2) * 1e-100)
+    np.save("start.npy", [[0, 0], [0, 1e100]])
+    words = "kmeans", "rows.npy", "-k", 2, "--standardize", "--init", "start.npy", "-o", "out"
+    assert "start.npy: row 1, column 1" in starmeans.fails(*words)

@@ -1,6 +1,7 @@
 """A run that is resumed gives the bytes of an unbroken one, or is refused."""
 
 import contextlib
+import ctypes
 import os
 import random
 import resource
@@ -229,6 +230,44 @@ def test_a_damaged_checkpoint_is_refused(starmeans, words):
     flipped = [sound[:at] + bytes([sound[at] ^ 1]) + sound[at + 1 :] for at in places]
     for damaged in (b"", sound[:100], sound[:-1], sound + b"\0", *flipped):
         CHECKPOINT.write_bytes(damaged)
+        assert "damaged" in refusal(starmeans, *words)
+
+
+def with_checksums(checkpoint):
+    digest = ctypes.CDLL("libxxhash.so.0").XXH64
+    digest.argtypes = ctypes.c_char_p, ctypes.c_size_t, ctypes.c_uint64
+    digest.restype = ctypes.c_uint64
+    body = checkpoint[HEAD_BYTES:]
+    head = checkpoint[: HEAD_BYTES - 24] + struct.pack("QQ", len(body), digest(body, len(body), 0))
+    return head + struct.pack("Q", digest(head, len(head), 0)) + body
+
+
+STATE = 40
+IMPOSSIBLE = {
+    (*KMEANS, "--algorithm", "online", "--max-iter", 2): [
+        (STATE, "Q", 1),  # a restart after the last
+        (HEAD_BYTES, "d", np.nan),
+        (HEAD_BYTES, "d", 1e300),
+        (-8, "d", -1),  # a prior weight
+    ],
+    STAR: [
+        (STATE + 8, "Q", 0),  # no shares
+        (HEAD_BYTES, "I", 3000),  # an edge to a row after the last
+        (HEAD_BYTES, "Q", 0),  # a loop
+        (HEAD_BYTES + 8, "d", np.nan),
+    ],
+}
+
+
+@pytest.mark.parametrize("words", IMPOSSIBLE, ids=lambda words: words[0])
+def test_impossible_content_is_refused_whatever_the_checksums_say(starmeans, words):
+    interrupt(starmeans, *words)
+    sound = CHECKPOINT.read_bytes()
+    assert with_checksums(sound) == sound
+    for place, layout, value in IMPOSSIBLE[words]:
+        changed = bytearray(sound)
+        struct.pack_into(layout, changed, place, value)
+        CHECKPOINT.write_bytes(with_checksums(bytes(changed)))
         assert "damaged" in refusal(starmeans, *words)
 
 
