@@ -2,7 +2,6 @@
 
 #include "cli/settings.h"
 #include "cli/terminal.h"
-#include "io/format/format.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -28,6 +27,8 @@ const option_group input_options = {
          .text = &input.text_column},
         {"header", "auto|yes|no", "whether a table begins with the names of its columns",
          .choice = &input.header},
+        {"keep-totals", NULL, "take a table's row as data even if it sums up the others",
+         .flag = &input.keep_totals},
         {"encoding", "NAME", "the encoding of tables and text, as iconv names it", "UTF-8",
          .text = &input.encoding},
         {0},
@@ -85,7 +86,9 @@ sm_status import_input(session *session, sm_imported *imported)
     input.path_count = session->call->operand_count;
     input.file_flags = file_flags();
     input.in_memory = settings.io == IO_MEMORY;
+    input.census = session->wants_census;
     SM_TRY(import(session, &input, imported));
+    session->counted = imported->counted;
     session->shape_unknown = imported->shape_unknown;
     session->rows = imported->data.rows.count;
     session->columns = imported->data.rows.columns;
@@ -98,22 +101,22 @@ sm_status import_input(session *session, sm_imported *imported)
 /* Readers suggest the input's options, which do not reach the files that go with it. */
 static void replace_option_cure(sm_error *error)
 {
-    char *cure = strrchr(error->message, ';');
+    char *cure = NULL;
+    for (char *next = error->message; (next = strstr(next, "; ")); next++)
+        cure = next;
     if (cure && strstr(cure, " --"))
         snprintf(cure, sizeof error->message - (size_t)(cure - error->message),
-                 "; save only the numbers, with no ids or index, as .npy or in UTF-8");
+                 "; save only the numbers, with no ids or index, as .npy or in UTF-8 with decimal "
+                 "points");
 }
 
 sm_status import_numbers(session *session, const char *role, const char *path,
                          sm_imported *imported)
 {
-    /* Lines would otherwise be documents. Binary formats go by their names. */
-    sm_format format = sm_format_of_path(path);
-    bool lines = format == SM_LINES || format == SM_UNKNOWN_FORMAT;
     sm_import_options options = {
         .paths = &path,
         .path_count = 1,
-        .format = lines ? sm_format_name(SM_NUMBERS) : NULL,
+        .content = strcmp(role, "weights") == 0 ? SM_ONE_COLUMN : SM_SOME_COLUMNS,
     };
     session->side_file = role;
     sm_status status = import(session, &options, imported);

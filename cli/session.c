@@ -34,6 +34,8 @@ void hold_notes(session *session)
 
 void announce(session *session, const char *line)
 {
+    if (session->sizing)
+        return;
     if (session->talks) {
         clear_progress();
         say(stderr, "%s", line);
@@ -184,7 +186,7 @@ static sm_status run_job(session *session, const sm_settings *how, size_t bytes)
     return status;
 }
 
-/* A job that is refused early has not yet seen all that it will need. Silent dry runs, each in the
+/* A job that is refused early has not yet seen all that it will need. Dry runs, each in the
  * workspace that the one before asked for, find the rest. False if they could not get that far. */
 static bool find_floor(session *session, size_t *needed)
 {
@@ -192,27 +194,29 @@ static bool find_floor(session *session, size_t *needed)
     sm_error trial = {.status = SM_NO_ROOM};
     sm_settings how = job_settings(session);
     how.group = NULL;
-    how.observer = (sm_observer){0};
-    how.dry_run = session->dry_run = true;
+    how.observer = (sm_observer){.progress = on_progress, .context = session};
+    how.dry_run = session->dry_run = session->sizing = true;
+    bool seen = session->rows > 0 && !session->shape_unknown;
+    session->wants_census = !seen;
     session->error = &trial;
-    session->talks = false;
-    for (int round = 0; round < MOST_TRIALS && trial.status == SM_NO_ROOM && !session->piped;
+    for (int round = 0;
+         round < MOST_TRIALS && trial.status == SM_NO_ROOM && !session->piped && !session->counted;
          round++) {
         trial.status = SM_OK;
-        if (run_job(session, &how, sm_max(*needed, FIRST_TRIAL_BYTES)) == SM_OK)
-            *needed = sm_max(*needed, session->usage.floor_bytes);
-        else if (trial.status == SM_NO_ROOM)
+        sm_status status = run_job(session, &how, sm_max(*needed, FIRST_TRIAL_BYTES));
+        *needed = sm_max(*needed, session->usage.floor_bytes);
+        if (status == SM_NO_ROOM)
             *needed = sm_max(*needed, trial.needed_bytes);
     }
     session->error = error;
-    return trial.status == SM_OK && !session->shape_unknown;
+    return seen || ((trial.status == SM_OK || (session->counted && trial.status == SM_NO_ROOM)) &&
+                    !session->shape_unknown);
 }
 
 static sm_status refuse(session *session)
 {
     sm_error *error = session->error;
-    bool shape_seen = session->rows > 0 && !session->shape_unknown;
-    bool certain = find_floor(session, &error->needed_bytes) || shape_seen;
+    bool certain = find_floor(session, &error->needed_bytes);
     snprintf(error->message, sizeof error->message,
              "a budget of %s is too small for this job; use --memory %" PRIu64 "M%s%s",
              size_phrase(session->budget.bytes).text,

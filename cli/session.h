@@ -53,9 +53,12 @@ struct session {
     bool shape_unknown;
     const char *side_file; /* what is being imported, if not the input: "weights" */
     bool piped;            /* something was read that cannot be read again */
+    bool wants_census;     /* a refusal is being sized before the input's shape was seen */
+    bool counted;          /* that census was taken */
 
     /* The rest is the frame's. */
     bool talks;
+    bool sizing; /* a refusal, so only progress is shown */
     const sm_backend *backend;
     budget budget;
     workspace workspace;

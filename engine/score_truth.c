@@ -30,7 +30,7 @@ static void lay_out(sm_plan *plan, void *context)
         sm_take_csv(plan, &state->csv, &state->walk.source);
     if (importer->format != SM_JSON_LINES)
         return;
-    state->json_bytes = 3 * state->walk.source.capacity;
+    state->json_bytes = SM_JSON_BYTES_PER_BUFFERED * state->walk.source.capacity;
     state->json_memory = sm_take(plan, "JSON parser", state->json_bytes, 1);
 }
 
@@ -70,6 +70,8 @@ static sm_status read_table(reading *state, const char *name)
         if (!more)
             return SM_OK;
         sm_cell cell = sm_trimmed(sm_record_cell(&csv->row, column));
+        bool totals = sm_is_total(sm_trimmed(sm_record_cell(&csv->row, 0)));
+        state->truth->blank_lines = totals ? state->truth->blank_lines + 1 : 0;
         SM_TRY(add_class(state, cell.text, cell.length));
     }
 }

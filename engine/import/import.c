@@ -2,12 +2,17 @@
  * for all formats. */
 #include "engine/import/import.h"
 
+#include "engine/import/census.h"
 #include "engine/import/matrices.h"
 #include "engine/import/model.h"
 #include "engine/import/ranks.h"
 #include "engine/import/weighting.h"
 
 #include <inttypes.h>
+
+enum {
+    SMALL_WORKSPACE_BYTES = 3 << 20 /* more than any import of short lines needs */
+};
 
 /* What lasts as long as the job. */
 typedef struct kept {
@@ -38,7 +43,11 @@ static sm_status check_options(const sm_importer *importer)
         {options->rows && format != SM_EDGE_LIST, "--rows", "--format edges"},
         {options->weighting > SM_NO_WEIGHTING && format == SM_EDGE_LIST, "--weighting", "counts"},
         {options->encoding && !sm_is_textual(format), "--encoding", "textual files"},
-        {options->columns && (text || !sm_is_table(format)), "--columns", "tables of numbers"},
+        {options->columns &&
+             (text || !(sm_is_table(format) || strcmp(options->columns, "0-") == 0)),
+         "--columns", "tables of numbers"},
+        {options->keep_totals && (text || !sm_is_table(format)), "--keep-totals",
+         "tables of numbers"},
         {options->header && !sm_is_table(format), "--header", "tables"},
         {options->id_column && !fields, "--id-column", "tables and JSON Lines"},
         {options->text_column && !fields, "--text-column", "tables and JSON Lines"},
@@ -101,6 +110,33 @@ static sm_status import_format(sm_importer *importer)
                                            : sm_import_binary(importer);
 }
 
+/* Short lines are imported after all, which gives their shape and takes little more memory than
+ * the process has taken to start. Long ones would break the budget, so they are only measured. */
+static sm_status import_for_size(sm_importer *importer)
+{
+    sm_job *job = importer->job;
+    sm_imported *imported = importer->imported;
+    sm_census census;
+    SM_TRY(sm_take_census(importer, &census));
+    if (census.workspace_bytes > 0) {
+        job->usage.floor_bytes = sm_max(job->usage.floor_bytes, census.workspace_bytes);
+        uint32_t columns = importer->model.present ? importer->model.columns : census.columns;
+        imported->data.kind = SM_TABLE;
+        imported->data.rows = (sm_rows){.count = census.rows,
+                                        .columns = columns,
+                                        .dtype = SM_FLOAT64,
+                                        .parts = &importer->part,
+                                        .part_count = 1};
+        importer->part.rows = census.rows;
+        imported->shape_unknown = is_text(importer) || !sm_is_table(importer->format);
+        return SM_OK;
+    }
+    job->settings.dry_run = job->capacity > SMALL_WORKSPACE_BYTES;
+    sm_status status = import_format(importer);
+    job->settings.dry_run = true;
+    return status;
+}
+
 static sm_status check_shape(sm_importer *importer)
 {
     const sm_imported *imported = importer->imported;
@@ -127,7 +163,10 @@ static sm_status import_files(kept *kept)
     imported->text_column = kept->options.text_column;
     SM_TRY(check_options(importer));
     SM_TRY(settle_weighting(importer));
-    SM_TRY(import_format(importer));
+    if (!sm_is_table(importer->format))
+        SM_TRY(sm_check_unnamed_columns(importer));
+    imported->counted = kept->options.census && sm_is_textual(importer->format);
+    SM_TRY(imported->counted ? import_for_size(importer) : import_format(importer));
     sm_close_input(importer->inputs);
     SM_TRY(check_shape(importer));
     if (imported->weighting == SM_NO_WEIGHTING || is_text(importer))

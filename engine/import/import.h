@@ -24,6 +24,15 @@ typedef struct sm_import_options {
     /* Optional: an empty place where the caller wants dense rows. The import may build them there
      * instead of on scratch, and otherwise leaves it untouched. */
     sm_array destination;
+    /* For a dry run that sizes a refusal: read textual files to learn what they need. */
+    bool census;
+    /* For a file that goes with the input, such as weights. It holds numbers, never documents, in
+     * one column or in several. */
+    enum {
+        SM_ANY_CONTENT,
+        SM_ONE_COLUMN,
+        SM_SOME_COLUMNS
+    } content;
     const char *format;
     const char *dtype;
     uint32_t dims;
@@ -34,8 +43,9 @@ typedef struct sm_import_options {
     const char *id_column;
     const char *text_column;
     const char *encoding;
-    unsigned header; /* whether a table has one: 0 to detect it, 1 for yes, 2 for no */
-    bool categories; /* a table's text columns are categories, not mistakes (Gower) */
+    unsigned header;  /* whether a table has one: 0 to detect it, 1 for yes, 2 for no */
+    bool keep_totals; /* a table's rows are all data, even if one sums up the others */
+    bool categories;  /* a table's text columns are categories, not mistakes (Gower) */
 
     const char *stem;
     const char *stop_words;
@@ -70,6 +80,8 @@ typedef struct sm_imported {
     sm_array idf;            /* with SM_TFIDF: a double for each column */
     int first_index;         /* of svmlight files: 0 or 1; -1 for other formats */
     const char *text_column; /* the one used, if it was named */
+    bool reordered;          /* a table's columns are not in the order of its file */
+    bool counted;            /* by a census, which is not worth repeating */
     bool shape_unknown;      /* a dry run could not learn it without reading everything */
     sm_tokenizer tokenizer;
 } sm_imported;

@@ -17,6 +17,7 @@ typedef struct sm_import_model {
     int first_index; /* of svmlight files: 0 or 1; -1 for other formats */
     sm_array idf;    /* with SM_TFIDF: a double for each column */
     const char *text_column;
+    bool reordered;
     const char *names; /* a table's headings, one after the other, each ended by a zero; or NULL */
 } sm_import_model;
 

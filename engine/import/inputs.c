@@ -207,6 +207,8 @@ static sm_status begin_text(sm_importer *importer, sm_source *source)
 static sm_format hinted_format(const sm_importer *importer)
 {
     const sm_import_options *options = importer->options;
+    if (options->content != SM_ANY_CONTENT)
+        return SM_NUMBERS;
     if (options->columns || options->header || options->id_column || options->text_column ||
         options->categories)
         return SM_CSV;

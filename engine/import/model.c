@@ -1,5 +1,5 @@
 /* The file import.model holds a `record`, the text column and a table's headings, each ended by a
- * zero. A matrix that was taken as it stood needs no such file. */
+ * zero, and then REORDERED if they are. A matrix that was taken as it stood needs no such file. */
 #include "engine/import/model.h"
 
 #include "engine/arithmetic.h"
@@ -13,6 +13,7 @@
 
 #define MODEL_NAME "import.model"
 #define IDF_NAME "idf.npy"
+#define REORDERED "reordered"
 #define MODEL_MAGIC "starmeans import 1\n"
 
 typedef struct record {
@@ -80,6 +81,8 @@ static sm_status save(sm_job *job, void *state)
     sm_write(&work->writer, text_column, strlen(text_column) + 1);
     if (named)
         SM_TRY(write_names(work, columns));
+    if (named && imported->reordered)
+        sm_write(&work->writer, REORDERED, sizeof REORDERED);
     SM_TRY(sm_writer_flush(&work->writer));
     if (imported->weighting != SM_TFIDF)
         return SM_OK;
@@ -140,9 +143,12 @@ static bool parse_model(const char *bytes, size_t size, sm_import_model *model)
     uint64_t strings = 0;
     for (size_t at = sizeof record; at < size; at++)
         strings += bytes[at] == '\0';
+    model->reordered = strings == record.names + 2ULL &&
+                       memcmp(bytes + size - sizeof REORDERED, REORDERED, sizeof REORDERED) == 0;
     if (memcmp(record.magic, MODEL_MAGIC, sizeof record.magic) != 0 || record.kind > SM_EDGES ||
         record.weighting < SM_NO_WEIGHTING || record.weighting > SM_TFIDF ||
-        record.first_index < -1 || record.first_index > 1 || strings != record.names + 1ULL ||
+        record.first_index < -1 || record.first_index > 1 ||
+        strings != record.names + 1ULL + model->reordered ||
         (record.names && record.names != model->columns))
         return false;
     const char *text_column = bytes + sizeof record;
@@ -189,6 +195,18 @@ sm_status sm_load_import_model(sm_importer *importer)
     if (model->idf.file->size != model->idf.offset + model->columns * sizeof(double))
         return fail_damaged(job, model->idf.file);
     return SM_OK;
+}
+
+sm_status sm_check_unnamed_columns(const sm_importer *importer)
+{
+    if (!importer->model.reordered || importer->options->columns)
+        return SM_OK;
+    return sm_fail(
+        importer->job->error, SM_BAD_INPUT,
+        "%s: its columns cannot be matched by name, and the model in %s took its own "
+        "out of their file's order, from '%.40s' on; give --columns in the model's order, "
+        "or --columns 0- if they are in it",
+        importer->imported->data.name, importer->options->model, importer->model.names);
 }
 
 sm_status sm_fit_model(sm_importer *importer)

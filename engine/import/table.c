@@ -17,7 +17,6 @@ typedef struct table {
     sm_table_chunks chunks;
     sm_table_store store;
     sm_strings_builder names;
-    bool totals_noted;
     char heading[256]; /* that the user or the model names, if any */
 } table;
 
@@ -63,24 +62,23 @@ static sm_status choose_columns(sm_job *job, table *state)
     return SM_OK;
 }
 
-static sm_status store_row(table *state)
+static sm_status store_row(sm_job *job, table *state)
 {
     const sm_csv *csv = &state->csv;
     sm_table_store *store = &state->store;
+    if (sm_judge_totals(&store->totals, job))
+        return SM_OK;
+    double first_values[SM_TOTALLED_COLUMNS];
     for (uint32_t index = 0; index < state->columns.count; index++) {
         double value = 0;
         SM_TRY(sm_settle_cell(&state->rules, index, &value));
         store->missing_cells |= isnan(value) != 0;
         sm_write(&store->values, &value, sizeof value);
+        if (index < SM_TOTALLED_COLUMNS)
+            first_values[index] = value;
     }
     store->rows++;
-    if (!state->totals_noted && sm_may_be_totals(&state->columns, sm_record_cell(&csv->row, 0))) {
-        sm_note(state->importer->job,
-                "%s: line %" PRIu64
-                ", '%.*s', is taken as a row; remove it if it sums the others up",
-                csv->source->name, csv->line, SM_SHOWN(sm_record_cell(&csv->row, 0)));
-        state->totals_noted = true;
-    }
+    sm_add_to_totals(&store->totals, first_values);
     if (state->columns.id == SM_NO_COLUMN)
         return SM_OK;
     sm_cell id = sm_record_cell(&csv->row, state->columns.id);
@@ -93,17 +91,18 @@ static sm_status store_row(table *state)
 
 static sm_status store_file(sm_job *job, table *state)
 {
+    sm_begin_totals(&state->store.totals);
     for (bool more = true; more;) {
         bool stuck = false;
         SM_TRY(sm_store_chunks(job, &state->chunks, &state->csv, &stuck));
         for (unsigned row = 0; stuck && more && row < SINGLE_ROWS; row++) {
             SM_TRY(sm_csv_next(&state->csv, &more));
             if (more)
-                SM_TRY(store_row(state));
+                SM_TRY(store_row(job, state));
         }
         SM_TRY(sm_walk_progress(&state->walk));
     }
-    return SM_OK;
+    return sm_end_totals(&state->store.totals);
 }
 
 /* Opens the next file that has a table in it. The first of them settles the columns. */
@@ -159,6 +158,9 @@ sm_status sm_import_table(sm_importer *importer)
     sm_job *job = importer->job;
     sm_imported *imported = importer->imported;
     table state = {.importer = importer, .rules = {.columns = &state.columns, .mark = SM_NO_MARK}};
+    state.store.totals = (sm_totals){.rules = &state.rules,
+                                     .wanted = !importer->options->keep_totals &&
+                                               importer->options->content == SM_ANY_CONTENT};
     pick_heading(&state);
     if (importer->options->categories) {
         void *flags = NULL;

@@ -15,7 +15,7 @@ static double category_code(sm_cell cell)
     return code;
 }
 
-static char mark_of(sm_cell cell, double *value)
+char sm_mark_of(sm_cell cell, double *value)
 {
     for (const char *mark = (const char[]){SM_NO_MARK, '.', ',', '\0'}; *mark; mark++)
         if (sm_parse_real(cell.text, cell.length, *mark, value))
@@ -34,7 +34,7 @@ bool sm_rare_cell_value(const sm_cell_rules *rules, uint32_t index, sm_cell cell
         *value = NAN;
         return true;
     }
-    if (!rules->has_text || !rules->has_text[index] || mark_of(cell, value))
+    if (!rules->has_text || !rules->has_text[index] || sm_mark_of(cell, value))
         return false;
     *value = category_code(cell);
     return true;
@@ -102,7 +102,7 @@ sm_status sm_settle_cell(sm_cell_rules *rules, uint32_t index, double *value)
     if (sm_cell_value(rules, row, index, value))
         return SM_OK;
     sm_cell cell = sm_trimmed(sm_record_cell(row, rules->columns->chosen[index]));
-    char mark = mark_of(cell, value);
+    char mark = sm_mark_of(cell, value);
     if (!mark && rules->has_text) {
         rules->has_text[index] = true;
         *value = category_code(cell);

@@ -21,6 +21,9 @@ typedef struct sm_cell_rules {
     bool *has_numbers;
 } sm_cell_rules;
 
+/* Reads a trimmed cell with either decimal mark, and gives that, SM_NO_MARK, or 0 for no number. */
+char sm_mark_of(sm_cell cell, double *value);
+
 bool sm_rare_cell_value(const sm_cell_rules *rules, uint32_t index, sm_cell cell, double *value);
 
 /* The value of a row in column `index` of the data; NaN if it is missing. For any thread. False if

@@ -90,7 +90,7 @@ static bool keep_record(const sm_table_chunks *chunks, chunk *own, const sm_reco
         return blank;
     }
     double *values = next_values(chunks, own);
-    if (!values || sm_may_be_totals(columns, sm_record_cell(record, 0)))
+    if (!values || sm_may_be_totals(&chunks->store->totals, sm_record_cell(record, 0)))
         return false;
     for (uint32_t index = 0; index < columns->count; index++) {
         if (!sm_cell_value(chunks->rules, record, index, &values[index]))
@@ -131,9 +131,10 @@ static uint32_t run_of_numbers(const sm_table_columns *columns, uint32_t column)
 }
 
 /* Returns where the last cell ends, or NULL unless the cells are plain. */
-static const char *scan_plain_cells(const sm_cell_rules *rules, const char *text, const char *end,
-                                    double *numbers, sm_cell *id)
+static const char *scan_plain_cells(const sm_table_chunks *chunks, const char *text,
+                                    const char *end, double *numbers, sm_cell *id)
 {
+    const sm_cell_rules *rules = chunks->rules;
     const sm_table_columns *columns = rules->columns;
     char delimiter = columns->csv->dialect.delimiter;
     for (uint32_t column = 0;; text++) {
@@ -144,7 +145,7 @@ static const char *scan_plain_cells(const sm_cell_rules *rules, const char *text
         if (!text || text == end)
             return NULL;
         sm_cell cell = {start, (size_t)(text - start)};
-        if (column == 0 && !run && sm_may_be_totals(columns, cell))
+        if (column == 0 && !run && sm_may_be_totals(&chunks->store->totals, cell))
             return NULL;
         if (column == columns->id)
             *id = cell;
@@ -164,8 +165,7 @@ static bool keep_plain_record(const sm_table_chunks *chunks, chunk *own, const w
     sm_csv_cursor *cursor = &own->cursor;
     double *values = next_values(chunks, own);
     sm_cell id = {"", 0};
-    const char *end =
-        scan_plain_cells(chunks->rules, cursor->next, cursor->end, tools->numbers, &id);
+    const char *end = scan_plain_cells(chunks, cursor->next, cursor->end, tools->numbers, &id);
     if (!values || !end)
         return false;
     end += *end == '\r' && end + 1 < cursor->end;
@@ -242,6 +242,8 @@ static void store_chunk(const chunk *own, uint32_t columns, sm_table_store *stor
         sm_add_string(&store->ids, id + sizeof length, length);
         id += sizeof length + length;
     }
+    for (uint64_t row = 0; row < own->rows; row++)
+        sm_add_to_totals(&store->totals, own->values + row * columns);
     store->rows += own->rows;
     store->missing_cells |= own->missing_cells;
 }

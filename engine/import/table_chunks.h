@@ -7,12 +7,13 @@
 #define SM_ENGINE_IMPORT_TABLE_CHUNKS_H
 
 #include "engine/import/builders.h"
-#include "engine/import/table_cells.h"
+#include "engine/import/table_totals.h"
 
 /* Where a table's rows go. */
 typedef struct sm_table_store {
     sm_writer values;
     sm_strings_builder ids;
+    sm_totals totals;
     uint64_t rows;
     bool missing_cells;
 } sm_table_store;
@@ -28,12 +29,6 @@ typedef struct sm_table_chunks {
     _Atomic unsigned claimed;
     size_t chunk_bytes;
 } sm_table_chunks;
-
-/* A row of totals can pass for data only if its word is in a column that is not data. */
-static inline bool sm_may_be_totals(const sm_table_columns *columns, sm_cell first)
-{
-    return columns->count < columns->csv->columns && sm_is_total(sm_trimmed(first));
-}
 
 /* After the source is taken. */
 void sm_take_table_chunks(sm_plan *plan, sm_table_chunks *chunks, const sm_source *source,

@@ -1,6 +1,7 @@
 #include "engine/import/table_columns.h"
 
 #include "engine/arithmetic.h"
+#include "engine/import/model.h"
 
 #include <stdio.h>
 
@@ -180,8 +181,10 @@ static sm_status choose_trained(sm_table_columns *columns, const sm_importer *im
         /* Where one side has no names, only the order can match them. */
         if (column == SM_NO_COLUMN &&
             (csv->headings.count == 0 ||
-             (columns->count == 0 && were_numbered_in_order(&importer->model))))
+             (columns->count == 0 && were_numbered_in_order(&importer->model)))) {
+            SM_TRY(sm_check_unnamed_columns(importer));
             return choose_all(columns);
+        }
         if (column == SM_NO_COLUMN)
             return sm_fail(csv->source->error, SM_BAD_INPUT,
                            "%s: there is no column '%.*s', which the model in %s has; add it, or "
@@ -223,6 +226,9 @@ sm_status sm_choose_columns(sm_table_columns *columns, const sm_importer *import
         return sm_fail(importer->job->error, SM_BAD_INPUT,
                        "%s: the ids are its only column; for text give --text-column",
                        columns->csv->source->name);
+    importer->imported->reordered = importer->model.reordered;
+    for (uint32_t index = 1; index < columns->count; index++)
+        importer->imported->reordered |= columns->chosen[index] < columns->chosen[index - 1];
     tell(columns, importer->job);
     return SM_OK;
 }

@@ -15,12 +15,27 @@ void sm_take_csv(sm_plan *plan, sm_csv *csv, const sm_source *source)
     csv->headings = take_record(plan, source->capacity / 2);
 }
 
+/* --format csv tells what a lone comma is, as does anything that needs a second column. */
+static sm_lone_comma known_comma(const sm_importer *importer, const sm_csv *csv)
+{
+    const sm_import_options *options = importer->options;
+    if (csv->columns > 0)
+        return csv->columns == 1 ? SM_DECIMAL_COMMA : SM_DELIMITING_COMMA;
+    if (options->content == SM_SOME_COLUMNS || options->format || options->id_column ||
+        options->text_column || importer->model.columns > 1 ||
+        (options->columns && strpbrk(options->columns, "1,")))
+        return SM_DELIMITING_COMMA;
+    return SM_UNCLEAR_COMMA;
+}
+
 sm_status sm_open_table(sm_walk *walk, sm_csv *csv, const char *heading)
 {
     const sm_importer *importer = walk->importer;
     const sm_import_options *options = importer->options;
     sm_csv_options how = {.tabs = importer->format == SM_TSV,
                           .header = (sm_header)options->header,
+                          .one_column = options->content == SM_ONE_COLUMN,
+                          .comma = known_comma(importer, csv),
                           .exact_cells = options->id_column != NULL,
                           .heading = heading};
     bool first = csv->columns == 0;

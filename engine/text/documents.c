@@ -26,7 +26,8 @@ void sm_take_documents(sm_plan *plan, sm_documents *documents, sm_importer *impo
     if (importer->format != SM_JSON_LINES)
         return;
     documents->usual_cost = 2 * bundle_bytes(plan);
-    documents->longest_cost = 3 * sm_max(documents->walk.source.capacity, plan->room / 8);
+    documents->longest_cost =
+        SM_JSON_BYTES_PER_BUFFERED * sm_max(documents->walk.source.capacity, plan->room / 8);
     documents->json_bytes = documents->longest_cost + (plan->threads - 1) * documents->usual_cost;
     documents->json_memory = sm_take(plan, "JSON parser", documents->json_bytes, 1);
 }

@@ -94,8 +94,11 @@ bool sm_parse_truth_value(sm_cell cell, double *value)
 
 bool sm_is_total(sm_cell cell)
 {
-    static const char *const words[] = {"total", "totals", "total:",  "grand total", "subtotal",
-                                        "sum",   "summe",  "average", "mean"};
+    static const char *const words[] = {
+        "total",         "totals",        "grand total", "subtotal",       "sum",    "average",
+        "mean",          "summe",         "gesamt",      "gesamtergebnis", "totale", "totaal",
+        "total général", "total general", "suma",        "somme"};
+    cell.length -= cell.length > 0 && cell.text[cell.length - 1] == ':';
     return is_one_of(cell, words, COUNT(words));
 }
 

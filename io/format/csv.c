@@ -3,10 +3,6 @@
 #include "io/format/number.h"
 #include "io/sizes.h"
 
-enum {
-    LEAST_JUDGED_RECORDS = 3
-};
-
 sm_status sm_csv_fill(sm_csv *csv, size_t least)
 {
     sm_source *source = csv->source;
@@ -142,10 +138,10 @@ static sm_status judge_head(sm_csv *csv, const sm_csv_options *options, sm_csv_h
         *head = sm_judge_head(start, delimiter, options, &csv->row);
         if (head->ending == SM_RECORD_FULL)
             return refuse_width(csv);
-        if (head->records >= LEAST_JUDGED_RECORDS || head->ending != SM_NO_RECORD || start.last)
+        if (head->records >= SM_LEAST_JUDGED_RECORDS || head->ending != SM_NO_RECORD || start.last)
             return SM_OK;
         if (2 * bytes > csv->source->capacity)
-            return refuse_lines(csv, LEAST_JUDGED_RECORDS,
+            return refuse_lines(csv, SM_LEAST_JUDGED_RECORDS,
                                 "the first three rows do not end, or a quote is not closed,");
     }
 }
@@ -169,9 +165,11 @@ sm_cell sm_csv_heading(const sm_csv *csv, uint32_t column)
 static sm_status adopt_first_line(sm_csv *csv, const sm_csv_head *head, bool *is_header)
 {
     if (head->unclear_commas)
-        return sm_csv_fail(csv, ": %s",
-                           "this is a heading above decimal commas, or a title above two columns; "
-                           "put a line 'sep=;' above it, or remove it");
+        return sm_csv_fail(
+            csv, ": %s",
+            "the lines may hold one number with a decimal comma, or two whole numbers; "
+            "for decimal commas give --format tsv or a first line 'sep=;', and for two columns "
+            "--format csv");
     if (head->first_line == SM_UNCLEAR_LINE)
         return sm_csv_fail(csv, " %s",
                            "could be a header or a row; give --header yes or --header no");

@@ -11,6 +11,10 @@
 
 #define SM_NO_COLUMN UINT32_MAX
 
+enum {
+    SM_LEAST_JUDGED_RECORDS = 3 /* these must fit the source's buffer together */
+};
+
 /* Fails with the file and the line of the current row, which the format continues. */
 #define sm_csv_fail(csv, format, ...)                                                              \
     sm_fail((csv)->source->error, SM_BAD_INPUT, "%s: line %" PRIu64 format, (csv)->source->name,   \

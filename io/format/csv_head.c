@@ -167,16 +167,6 @@ static bool has_row_names(const sample *taken, uint32_t header)
     return *line->start == '"' || (taken->dialect.delimiter != ',' && line->count > 1);
 }
 
-static bool has_unclear_commas(const sample *taken)
-{
-    if (taken->dialect.delimiter != ',' || taken->width != 2 || taken->records[0].count != 1)
-        return false;
-    for (const outline *row = taken->records + 1; row < taken->records + taken->count; row++)
-        if (row->count > 2 || row->texts > 0 || row->reals > 0)
-            return false;
-    return true;
-}
-
 /* As in "a, b, c", where the spaces belong to no cell. */
 static bool pads_delimiters(const outline *line, sm_csv_cursor cursor, sm_dialect dialect,
                             sm_record *record)
@@ -195,8 +185,17 @@ sm_csv_head sm_judge_head(sm_csv_cursor cursor, char delimiter, const sm_csv_opt
 {
     sample taken;
     const char *heading = options->header == SM_WITHOUT_HEADER ? NULL : options->heading;
-    if (!delimiter)
+    sm_comma_clues clues = {options->comma,
+                            options->one_column || options->header == SM_WITH_HEADER, heading};
+    sm_lone_comma comma = SM_DELIMITING_COMMA;
+    if (!delimiter) {
         delimiter = find_delimiter(&taken, cursor, heading, record);
+        if (delimiter == ',')
+            comma = sm_judge_commas(cursor, clues, record);
+    }
+    /* No number holds a tab, and between tabs 1,234 is in doubt, as it must be here. */
+    if (comma == SM_DECIMAL_COMMA)
+        delimiter = '\t';
     take_sample(&taken, cursor, delimiter, heading, record);
     sm_csv_head head = {.records = taken.count, .ending = taken.ending, .dialect = taken.dialect};
     if (taken.count == 0)
@@ -205,7 +204,7 @@ sm_csv_head sm_judge_head(sm_csv_cursor cursor, char delimiter, const sm_csv_opt
     bool named = taken.named < taken.count;
     head.titles = named ? taken.named : count_titles(&taken, cursor, record);
     const outline *first = &taken.records[head.titles];
-    head.unclear_commas = !named && has_unclear_commas(&taken);
+    head.unclear_commas = comma == SM_UNCLEAR_COMMA;
     head.row_names = options->header != SM_WITHOUT_HEADER && has_row_names(&taken, head.titles);
     head.columns =
         (uint32_t)sm_min(extent_from(&taken, head.titles), first->count + head.row_names);

@@ -3,6 +3,7 @@
 #ifndef SM_IO_FORMAT_CSV_HEAD_H
 #define SM_IO_FORMAT_CSV_HEAD_H
 
+#include "io/format/csv_commas.h"
 #include "io/format/csv_first_line.h"
 
 typedef enum sm_header {
@@ -14,6 +15,8 @@ typedef enum sm_header {
 typedef struct sm_csv_options {
     bool tabs; /* otherwise the delimiter is detected */
     sm_header header;
+    bool one_column;     /* is expected */
+    sm_lone_comma comma; /* as far as the caller knows */
     bool exact_cells;    /* keep the spaces around cells, unless the file pads its delimiters */
     const char *heading; /* optional: a column that the user named, which gives the header away */
 } sm_csv_options;
@@ -25,7 +28,7 @@ typedef struct sm_csv_head {
     uint32_t titles;
     uint32_t columns;
     bool row_names;
-    bool unclear_commas; /* one column with decimal commas, or two below a title */
+    bool unclear_commas; /* one column with decimal commas, or two of whole numbers */
     sm_first_line first_line;
 } sm_csv_head;
 

@@ -37,6 +37,21 @@ static const char *closing_quote(const char *quote, const char *end)
     return end - 1;
 }
 
+size_t sm_most_json_cost(char byte)
+{
+    switch (byte) {
+    case '"':
+        return COST_OF_BYTE + COST_OF_STRING;
+    case '{':
+    case '[':
+        return COST_OF_BYTE + COST_OF_VALUE + COST_OF_OBJECT;
+    case ',':
+        return COST_OF_BYTE + COST_OF_VALUE;
+    default:
+        return COST_OF_BYTE + (byte == ':' ? COST_OF_MEMBER : 0);
+    }
+}
+
 /* jansson bounds neither its memory nor, within a thread's stack, its recursion. So the brackets
  * and commas are counted first. False if the line is nested too deeply. */
 static bool weigh(sm_json_line *line)

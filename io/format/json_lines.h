@@ -6,6 +6,7 @@
 #include "io/format/source.h"
 
 enum {
+    SM_JSON_BYTES_PER_BUFFERED = 3, /* that callers set aside, for each of their source's */
     SM_DEEPEST_JSON = 100
 };
 
@@ -37,5 +38,8 @@ sm_status sm_read_json_fields(const sm_json_line *line, sm_json_field *fields, s
 /* Before and after the lines: gives the system both the memory that was set aside, which an
  * earlier phase may have touched, and what jansson has freed. */
 void sm_release_json_memory(void *set_aside, size_t bytes);
+
+/* The most that a byte adds to a line's cost. */
+size_t sm_most_json_cost(char byte);
 
 #endif

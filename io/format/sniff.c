@@ -152,6 +152,8 @@ static sm_status recognize_sample(const sm_source *source, const sample *sample,
     else if (word.text[0] == '{' &&
              (word.length > 1 ? word.text[1] == '"' : sm_words_left(&first) && *first.next == '"'))
         *format = SM_JSON_LINES;
+    else if (*format == SM_NUMBERS && !numeric)
+        *format = tabs ? SM_TSV : SM_CSV;
     else if (*format != SM_UNKNOWN_FORMAT)
         *format = *format == SM_CSV && tabs ? SM_TSV : *format;
     else if (census.pairs > 0 && census.pairs + sample->count >= census.words)

@@ -163,7 +163,7 @@ sm_status sm_source_refuse_line(const sm_source *source, uint64_t line, size_t b
         return sm_fail(source->error, SM_BAD_INPUT,
                        "%s: line %" PRIu64 " is longer than the limit of %d MiB", source->name,
                        line, SM_LONGEST_LINE >> 20);
-    source->error->needed_bytes = source->workspace_bytes + 32 * bytes;
+    source->error->needed_bytes = source->workspace_bytes + SM_WORKSPACE_PER_BUFFERED * bytes;
     return sm_fail(source->error, SM_NO_ROOM,
                    "%s: line %" PRIu64 " has %zu bytes, more than the memory holds", source->name,
                    line, bytes);

@@ -11,6 +11,7 @@
 enum {
     SM_LONGEST_LINE = 64 * 1024 * 1024,
     SM_LEAST_SOURCE_BYTES = 64 * 1024, /* so this much can always be peeked at */
+    SM_WORKSPACE_PER_BUFFERED = 32,    /* bytes that give any importer's source one byte more */
     SM_SOURCE_SLACK = 64,              /* bytes that may be read past those that are shown */
     SM_UNDECODED_BYTES = 16 * 1024
 };
@@ -64,7 +65,7 @@ sm_status sm_source_read(sm_source *source, void *to, size_t bytes, size_t *coun
 sm_status sm_source_line(sm_source *source, char **line, size_t *length);
 
 /* For a line or record of `bytes` that starts on line `line` and does not fit its buffer: an error
- * past SM_LONGEST_LINE, and otherwise a refusal that names a workspace 32 * `bytes` larger. */
+ * past SM_LONGEST_LINE, and otherwise a refusal that names a workspace which holds it. */
 sm_status sm_source_refuse_line(const sm_source *source, uint64_t line, size_t bytes);
 
 #endif

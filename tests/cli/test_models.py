@@ -1,5 +1,6 @@
 """Files that go with the data: weights, a start, and an earlier result."""
 
+import io
 import json
 from pathlib import Path
 
@@ -69,6 +70,27 @@ def test_weights_and_a_start_come_as_arrays_or_as_text(starmeans, name):
     options = ("--weights", name, "--init", "start.txt")
     result = starmeans("kmeans", "rows.npy", "-k", 2, *options, "-o", "out").result
     assert result.centers.tolist() == [[100, 1], [1, 1]]
+
+
+def npy_bytes(values):
+    file = io.BytesIO()
+    np.save(file, values)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [b"weight\n4.5\n1.5\n2\n", b"weight\r\n4,5\r\n1,5\r\n2\r\n", npy_bytes([4.5, 1.5, 2])],
+    ids=["header", "decimal commas", "npy"],
+)
+def test_weights_may_have_a_header_and_come_from_a_pipe(starmeans, saved):
+    np.save("rows.npy", [0.0, 4, 100])
+    Path("weights.txt").write_bytes(saved)
+    Path("start.txt").write_text("x\n90\n1\n")
+    words = ("kmeans", "rows.npy", "-k", 2, "--init", "start.txt", "--force", "-o", "out")
+    for path in ("weights.txt", "-", "/dev/stdin"):
+        centers = starmeans(*words, "--weights", path, stdin=saved).result.centers
+        assert centers.tolist() == [[100], [1]]
 
 
 def test_a_start_with_other_headings_is_refused(starmeans):

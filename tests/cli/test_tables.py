@@ -57,6 +57,7 @@ FORMS = {
     "trailing delimiters": CLEAN.replace("\n", ",\n"),
     "trailing delimiters on rows only": "a,b,c\n" + BODY.replace("\n", ",\n"),
     "numbers for headings": "0,1,2\n" + re.sub(r"(?m)(^|,)(-?\d+)(?=,|$)", r"\1\2.0", BODY),
+    "totals": CLEAN + "Total:,15.25,24.13\n",
     "NumPy's header": "# a,b,c\n" + BODY,
 }
 
@@ -112,6 +113,11 @@ def test_the_run_says_which_columns_it_used(starmeans):
         (EUROPEAN + "1.234;2;3\n", ["line 6", "different marks"]),
         ('a,b\n"1,234",5\n"12,000",6\n', ["line 2", "'1,234'", "thousands"]),
         ("x\n1,5\n2,5\n3,25\n", ["decimal commas", "sep=;"]),
+        ("1,5\n2,25\n3,75\n", ["decimal comma", "--format tsv", "--format csv"]),
+        ("1,50\n2,00\n-3,75\n", ["decimal comma"]),
+        ("1,5E-03\n2\n3,5\n", ["decimal comma"]),
+        (CLEAN + "Total,7,7\n", ["line 6", "'Total'"]),
+        (CLEAN + BODY + "45,30.502,48.25\n", ["sum of the others", "--keep-totals"]),
         ("1.5,oops,3\n" + BODY, ["line 1", "--header"]),
         ("0,1,2\n3,4,5\n6,7,8\n", ["line 1", "--header"]),
         (("Größe,b,c\n" + BODY).encode("cp1252"), ["line 1", "--encoding"]),
@@ -123,6 +129,53 @@ def test_the_run_says_which_columns_it_used(starmeans):
 def test_what_is_ambiguous_or_wrong_stops_with_its_cause(starmeans, text, words):
     message = starmeans.fails("convert", save(text), "-o", "t.npy")
     assert all(word in message for word in ["t.csv", *words]), message
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "rows"),
+    [
+        ("1,5\n2,05\n3\n", [], [[1.5], [2.05], [3]]),
+        ("x\n-0,5\n2,5\n", [], [[-0.5], [2.5]]),
+        ('"1,5"\n"2,5"\n', [], [[1.5], [2.5]]),
+        ("1,5\n2,5\n", ["--format", "tsv"], [[1.5], [2.5]]),
+        ("x\n1,5\n2,5\n", ["--header", "yes"], [[1.5], [2.5]]),
+        ("x\n1,5\n2,5\n", ["--columns", "x"], [[1.5], [2.5]]),
+        ("1,5\n2,5\n", ["--columns", "0,1"], [[1, 5], [2, 5]]),
+        ("1,5\n2,5\n", ["--format", "csv"], [[1, 5], [2, 5]]),
+        ("x,y\n1,5\n2,5\n", [], [[1, 5], [2, 5]]),
+        ("1,5\n2,50\n", [], [[1, 5], [2, 50]]),
+        ("1,5\n2,-5\n", [], [[1, 5], [2, -5]]),
+    ],
+)
+def test_a_lone_comma_is_a_decimal_mark_or_a_delimiter(starmeans, text, options, rows):
+    assert read(starmeans, save(text), *options)[0].tolist() == rows
+
+
+def test_rows_that_sum_up_the_others_are_left_out(starmeans):
+    part = numbered("n{},") + "Subtotal,22.5,15,24.1\n"
+    table = save("name,a,b,c\n" + part + part + "TOTAL,45,,48.25\nAverage,5.63,3.8,6\n")
+    rows, said = read(starmeans, table, table, "--id-column", "name")
+    assert rows.tolist() == ROWS * 4
+    assert "line 6, 'Subtotal', sums up" in said
+    assert len(run_star(starmeans, table, "--metric", "gower").result.labels) == 8
+    assert len(read(starmeans, table, "--id-column", "name", "--keep-totals")[0]) == 12
+
+
+def test_a_row_that_is_only_named_like_a_total_is_data_unless_it_is_the_last(starmeans):
+    text = "name,a,b,c\n" + numbered("n{},") + "Total,1,2,3\n"
+    assert len(read(starmeans, save(text + "Volvo,4,5,6\n"), "--id-column", "name")[0]) == 6
+    words = ("convert", save(text), "--id-column", "name", "-o", "u.npy")
+    assert "--keep-totals" in starmeans.fails(*words)
+
+
+def test_totals_are_found_below_many_rows_and_are_no_class(starmeans):
+    rows = np.random.default_rng(3).integers(0, 99, size=(40000, 2))
+    lines = [f"n,{a},{b},{a % 2}\n" for a, b in rows.tolist()]
+    table = save("".join(["name,a,b,kind\n", *lines, "Total,{},{},\n".format(*rows.sum(axis=0))]))
+    words = ("kmeans", table, "--columns", "a,b", "-k", 2, "--threads", 3, "-o", "out")
+    assert len(starmeans(*words).result.labels) == len(rows)
+    score = starmeans("score", "out", "--truth", table, "--truth-column", "kind")
+    assert "against 2 classes" in score.stdout
 
 
 def test_headings_that_only_contain_id_are_data(starmeans):
@@ -356,14 +409,26 @@ def test_assign_finds_the_training_columns(starmeans):
 def test_assign_does_not_undo_an_order_given_by_numbers(starmeans):
     words = ("--model", "model", "-o", "out", "--force")
     training = ("kmeans", "plain.csv", "-k", 2, "-o", "model", "--force")
-    Path("plain.csv").write_text("1,20\n2,10\n9,90\n")
-    Path("named.csv").write_text("a,b\n1,20\n2,10\n9,90\n")
+    Path("plain.csv").write_text("1,20\n2,1\n9,90\n")
+    Path("named.csv").write_text("a,b\n1,20\n2,1\n9,90\n")
     distances = starmeans(*training).result.distances
     assert np.array_equal(starmeans("assign", "named.csv", *words).result.distances, distances)
     starmeans(*training, "--columns", "1,0")
     assert "--columns in the model's order" in starmeans.fails("assign", "named.csv", *words)
     run = starmeans("assign", "named.csv", "--columns", "1,0", *words)
     assert np.array_equal(run.result.distances, distances)
+
+
+def test_unnamed_columns_are_not_matched_with_reordered_ones(starmeans):
+    training = ("kmeans", save(CLEAN), "-k", 2, "--force", "-o", "model")
+    distances = starmeans(*training, "--columns", "c,a,b").result.distances
+    starmeans(*training, "--init", "model")
+    np.save("ordered.npy", np.array(ROWS)[:, [2, 0, 1]])
+    words = ("--model", "model", "--force", "-o", "out")
+    for name, order in ((save(BODY, "bare.csv"), "2,0,1"), ("ordered.npy", "0-")):
+        assert "--columns in the model's order" in starmeans.fails("assign", name, *words)
+        run = starmeans("assign", name, "--columns", order, *words)
+        assert np.array_equal(run.result.distances, distances)
 
 
 def test_every_command_says_what_becomes_of_missing_cells(starmeans):
