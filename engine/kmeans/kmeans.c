@@ -178,6 +178,7 @@ static sm_status study_rows(sm_job *job, clustering *work)
         sm_standardize(model);
         SM_TRY(sm_phase_run(job, work->survey_phase));
     }
+    SM_TRY(sm_check_magnitudes(model));
     /* Only now is the width of the sums known. */
     return sm_require(job, sm_phase_floor(job, work->lloyd_phase));
 }

@@ -4,6 +4,8 @@
 
 #include <inttypes.h>
 
+#define LEAST_MAGNITUDE 1e-154 /* whose square is about the least normal double */
+
 sm_status sm_check_kmeans_data(sm_job *job, const sm_data *data, sm_metric metric)
 {
     if (metric != SM_EUCLIDEAN && metric != SM_COSINE)
@@ -79,12 +81,37 @@ sm_status sm_finish_result(sm_job *job, sm_model *model)
     return sm_close_file(job, model->outcome.values.file);
 }
 
+sm_status sm_check_magnitudes(const sm_model *model)
+{
+    const sm_source *source = &model->source;
+    double largest = 0;
+    for (uint32_t column = 0; column < sm_columns(source); column++)
+        largest = model->extent.largest[column] > largest ? model->extent.largest[column] : largest;
+    if (largest == 0 || largest >= LEAST_MAGNITUDE)
+        return SM_OK;
+    return sm_fail(source->job->error, SM_BAD_INPUT,
+                   "%s: no value reaches %g in magnitude, so squared distances would underflow; "
+                   "scale the values up, or give --standardize",
+                   sm_data_name(source->data), LEAST_MAGNITUDE);
+}
+
+static bool may_underflow(const sm_model *model)
+{
+    for (uint32_t column = 0; column < sm_columns(&model->source); column++)
+        if (model->extent.finest[column] < LEAST_MAGNITUDE)
+            return true;
+    return false;
+}
+
 sm_status sm_fail_few_distinct(const sm_model *model, uint64_t distinct)
 {
     const sm_source *source = &model->source;
-    return sm_fail(source->job->error, SM_BAD_INPUT,
-                   "%s: %s only %" PRIu64 " distinct row%s%s, too few for k = %u; lower -k",
-                   sm_data_name(source->data), model->options.sample ? "the sample has" : "it has",
-                   distinct, distinct == 1 ? "" : "s", source->cosine ? " under cosine" : "",
-                   model->options.k);
+    return sm_fail(
+        source->job->error, SM_BAD_INPUT,
+        "%s: %s only %" PRIu64 " distinct row%s%s, too few for k = %u%s; lower -k",
+        sm_data_name(source->data), model->options.sample ? "the sample has" : "it has", distinct,
+        distinct == 1 ? "" : "s", source->cosine ? " under cosine" : "", model->options.k,
+        may_underflow(model)
+            ? " (differences under 1e-160 vanish when squared, unless you give --standardize)"
+            : "");
 }

@@ -41,6 +41,9 @@ sm_status sm_run_model(sm_model *model, sm_phase *phase, const sm_phase *inner, 
 /* Once the labels are written: writes the tables, and closes the files. */
 sm_status sm_finish_result(sm_job *job, sm_model *model);
 
+/* After the last survey: fails if all points are too near 0 for their squares. */
+sm_status sm_check_magnitudes(const sm_model *model);
+
 sm_status sm_fail_few_distinct(const sm_model *model, uint64_t distinct);
 
 #endif

@@ -137,3 +137,18 @@ def test_a_start_that_standardizing_puts_out_of_range_is_refused(starmeans):
     np.save("start.npy", [[0, 0], [0, 1e100]])
     words = "kmeans", "rows.npy", "-k", 2, "--standardize", "--init", "start.npy", "-o", "out"
     assert "start.npy: row 1, column 1" in starmeans.fails(*words)
+
+
+@pytest.mark.parametrize("scale", [1e-158, 1e-170, 1e-290])
+def test_values_whose_squares_underflow_are_refused_with_that_cause(starmeans, scale):
+    rows = np.array([[1.0, 9], [2, 8], [9, 1], [8, 2]]) * scale
+    np.save("rows.npy", rows)
+    np.save("start.npy", rows[1:3])
+    words = ("kmeans", "rows.npy", "-k", 2, "--force", "-o", "out")
+    for start in ("kmeans++", "start.npy"):
+        assert "underflow" in starmeans.fails(*words, "--init", start)
+    for cure in (["--standardize"], ["--metric", "cosine"]):
+        labels = starmeans(*words, *cure).result.labels
+        assert labels[0] == labels[1] != labels[2] == labels[3]
+    np.save("rows.npy", np.column_stack([rows * 1e-9, np.ones(4)]))
+    assert "vanish when squared" in starmeans.fails(*words)
