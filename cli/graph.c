@@ -39,6 +39,7 @@ sm_status settle_metric(const call *call, sm_error *error)
         return sm_fail(error, SM_WRONG_CALL, "an edge list goes only with --metric precomputed");
     if (input.rows && !edges)
         return sm_fail(error, SM_WRONG_CALL, "--rows goes only with --format edges");
+    input.pairs_once = true;
     input.categories = graph.metric == SM_GOWER;
     return SM_OK;
 }

@@ -44,26 +44,45 @@ static sm_status reach_row(sm_collector *collector, uint64_t row)
     return SM_OK;
 }
 
-static void set_aside(sm_collector *collector, uint64_t row, uint64_t column, double value)
+static void set_aside(sm_collector *collector, sm_entry entry)
 {
-    sm_write(&collector->strays, &(sm_entry){row << 32 | column, value}, sizeof(sm_entry));
+    sm_write(&collector->strays, &entry, sizeof entry);
 }
 
-sm_status sm_collect(sm_collector *collector, uint64_t row, uint32_t column, double value)
+static inline sm_status collect_entry(sm_collector *collector, sm_entry entry)
 {
-    uint64_t place = row << 32 | column;
-    if (collector->edges) {
-        if (row != column) {
-            set_aside(collector, row, column, value);
-            set_aside(collector, column, row, value);
-        }
-    } else if (place < collector->next_place) {
-        set_aside(collector, row, column, value);
-    } else {
-        if (row > collector->builder.rows.count)
-            SM_TRY(reach_row(collector, row));
-        sm_add_entry(&collector->builder, column, value);
-        collector->next_place = place + 1;
+    if (entry.place < collector->next_place) {
+        set_aside(collector, entry);
+        return SM_OK;
+    }
+    if (entry.place >> 32 > collector->builder.rows.count)
+        SM_TRY(reach_row(collector, entry.place >> 32));
+    sm_add_entry(&collector->builder, (uint32_t)entry.place, entry.value);
+    collector->next_place = entry.place + 1;
+    return SM_OK;
+}
+
+static sm_status collect_edge(sm_collector *collector, sm_entry edge)
+{
+    uint64_t mirror = edge.place << 32 | edge.place >> 32;
+    if (mirror == edge.place)
+        return SM_OK;
+    if (collector->mirrored)
+        set_aside(collector, (sm_entry){sm_max(edge.place, mirror), edge.value});
+    edge.place = sm_min(edge.place, mirror);
+    if (edge.value != 0)
+        return collect_entry(collector, edge);
+    /* The rows would drop it, and a repetition with another value would go unnoticed. */
+    set_aside(collector, edge);
+    return SM_OK;
+}
+
+sm_status sm_collect(sm_collector *collector, uint64_t first_row, const sm_entry *entries,
+                     size_t count)
+{
+    for (size_t index = 0; index < count; index++) {
+        sm_entry entry = {entries[index].place + (first_row << 32), entries[index].value};
+        SM_TRY(collector->edges ? collect_edge(collector, entry) : collect_entry(collector, entry));
     }
     return SM_OK;
 }

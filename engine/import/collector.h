@@ -4,18 +4,16 @@
 #define SM_ENGINE_IMPORT_COLLECTOR_H
 
 #include "engine/import/builders.h"
-
-typedef struct sm_entry {
-    uint64_t place; /* row * 2^32 + column */
-    double value;
-} sm_entry;
+#include "io/format/entries.h"
 
 typedef struct sm_collector {
     sm_job *job;
     const char *name; /* for messages */
-    /* Each entry is an edge, in both directions, and a repeated one must have the same value.
-     * Otherwise repeated entries are added, in double and in the order given. */
+    /* Each entry is an edge, which goes to the lower of its rows, or if `mirrored` to both. A
+     * repeated edge must have the same value. Other entries are added, in double and in the order
+     * given. */
     bool edges;
+    bool mirrored;
     sm_sparse_builder builder;
     sm_writer strays;
     uint64_t next_place; /* the lowest that is in order */
@@ -24,8 +22,9 @@ typedef struct sm_collector {
 void sm_take_collector(sm_plan *plan, sm_collector *collector);
 sm_status sm_start_collector(sm_job *job, sm_collector *collector, sm_dtype dtype);
 
-/* `row` is below 2^32 - 1. */
-sm_status sm_collect(sm_collector *collector, uint64_t row, uint32_t column, double value);
+/* The entries' rows count from `first_row`, and stay below 2^32 - 1. */
+sm_status sm_collect(sm_collector *collector, uint64_t first_row, const sm_entry *entries,
+                     size_t count);
 
 /* In the phase, with a shape that holds all entries; and after the phase. */
 sm_status sm_end_collector(sm_collector *collector, uint64_t rows, uint32_t columns);

@@ -36,7 +36,8 @@ typedef struct sm_import_options {
     const char *format;
     const char *dtype;
     uint32_t dims;
-    uint64_t rows; /* of an edge list */
+    uint64_t rows;   /* of an edge list */
+    bool pairs_once; /* an edge is an entry of its lower row alone, not of both */
     sm_weighting weighting;
 
     const char *columns;

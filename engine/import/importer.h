@@ -36,6 +36,12 @@ typedef struct sm_importer {
     struct sm_inputs *inputs;
 } sm_importer;
 
+/* Whether the files are too short to start threads for. */
+static inline bool sm_is_small(const sm_importer *importer)
+{
+    return importer->file_bytes > 0 && importer->file_bytes < (uint64_t)256 * 1024;
+}
+
 /* The files in order, on thread 0. The driver has begun a pass that counts their stored bytes. */
 typedef struct sm_walk {
     sm_importer *importer;

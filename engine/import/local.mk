@@ -26,3 +26,5 @@ libcore_la_SOURCES += engine/import/table_columns.c engine/import/table_columns.
 libcore_la_SOURCES += engine/import/table_reader.c engine/import/table_reader.h \
 	engine/import/table_totals.c engine/import/table_totals.h \
 	engine/import/census.c engine/import/census.h
+libcore_la_SOURCES += engine/import/table_reader.c engine/import/table_reader.h
+libcore_la_SOURCES += engine/import/pieces.c engine/import/pieces.h

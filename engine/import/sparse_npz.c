@@ -186,8 +186,8 @@ static sm_status collect_entry(unzipping *work, uint64_t entry, cursor *cursor)
         return sm_fail(work->job->error, SM_BAD_INPUT,
                        "%s: entry %" PRIu64 " lies outside the matrix of %" PRIu64 " x %u",
                        work->name, entry, npz->rows, npz->columns);
-    return sm_collect(&work->collector, row, (uint32_t)column,
-                      sm_sparse_value(work->rows.dtype, value, 0));
+    return sm_collect(&work->collector, row,
+                      &(sm_entry){column, sm_sparse_value(work->rows.dtype, value, 0)}, 1);
 }
 
 static sm_status collect(sm_job *job, void *state)

@@ -4,8 +4,7 @@
 
 enum {
     MOST_CATEGORY_COLUMNS = 65536,
-    SMALL_BYTES = 256 * 1024, /* too few to start threads for */
-    SINGLE_ROWS = 64          /* to read one at a time, before the threads try again */
+    SINGLE_ROWS = 64 /* to read one at a time, before the threads try again */
 };
 
 typedef struct table {
@@ -169,7 +168,7 @@ sm_status sm_import_table(sm_importer *importer)
     }
     imported->data.kind = SM_TABLE;
     imported->shape_unknown = job->settings.dry_run;
-    bool small = importer->file_bytes > 0 && importer->file_bytes < SMALL_BYTES;
-    sm_phase phase = {"import", lay_out, run, &state, .threads = small ? 1 : SM_ALL_THREADS};
+    sm_phase phase = {"import", lay_out, run, &state,
+                      .threads = sm_is_small(importer) ? 1 : SM_ALL_THREADS};
     return sm_run_described(job, &phase);
 }

@@ -2,27 +2,35 @@
 #include "engine/import/matrices.h"
 
 #include "engine/arithmetic.h"
+#include "engine/conveyor.h"
 #include "engine/import/collector.h"
+#include "engine/import/pieces.h"
 
 #include <inttypes.h>
-
-enum {
-    ENTRIES_A_REPORT = 1 << 16
-};
 
 typedef struct reading {
     sm_importer *importer;
     sm_walk walk;
+    sm_pieces pieces;
     sm_collector collector;
+    sm_writer dense;  /* in its place, for rows of numbers */
     sm_entries whole; /* the shape of the files so far */
-    uint64_t added;
 } reading;
+
+static bool is_numbers(const reading *work)
+{
+    return work->importer->format == SM_NUMBERS;
+}
 
 static void lay_out(sm_plan *plan, void *state)
 {
     reading *work = state;
-    sm_take_collector(plan, &work->collector);
+    if (is_numbers(work))
+        sm_take_writer(plan, 0, &work->dense, sm_stream_bytes(plan));
+    else
+        sm_take_collector(plan, &work->collector);
     sm_take_walk(plan, &work->walk, work->importer);
+    sm_take_pieces(plan, &work->pieces, &work->walk.source);
 }
 
 /* The files of an edge list all speak of the same rows. */
@@ -40,21 +48,24 @@ static sm_status check_rows(const reading *work, uint64_t rows)
                    work->walk.source.name, SM_MOST_SPARSE_ROWS);
 }
 
-static sm_status add_entry(void *context, uint64_t row, uint32_t column, double value)
+/* Adding 0 makes a negative zero the same as in the sparse formats. */
+static void write_values(sm_writer *writer, const sm_entry *entries, size_t count)
 {
-    reading *work = context;
-    const sm_source *source = &work->walk.source;
-    uint64_t limit = work->importer->options->rows;
-    if (limit && sm_max(row, column) >= limit)
-        return sm_fail(source->error, SM_BAD_INPUT,
-                       "%s: line %" PRIu64 ": there is no row %" PRIu64 " among --rows %" PRIu64
-                       ", which count from 0",
-                       source->name, source->line, sm_max(row, column), limit);
-    if (++work->added % ENTRIES_A_REPORT == 0)
-        SM_TRY(sm_walk_progress(&work->walk));
-    row += rows_before(work);
-    SM_TRY(check_rows(work, row + 1));
-    return sm_collect(&work->collector, row, column, value);
+    for (size_t index = 0; index < count; index++)
+        sm_write(writer, &(double){entries[index].value + 0.0}, sizeof(double));
+}
+
+static sm_status drain(sm_entries *file)
+{
+    reading *work = file->context;
+    size_t count = file->listed;
+    file->listed = 0;
+    SM_TRY(check_rows(work, rows_before(work) + file->rows));
+    if (is_numbers(work))
+        write_values(&work->dense, file->list, count);
+    else
+        SM_TRY(sm_collect(&work->collector, rows_before(work), file->list, count));
+    return sm_walk_progress(&work->walk);
 }
 
 static sm_status add_shape(reading *work, const sm_entries *file)
@@ -74,32 +85,52 @@ static sm_status add_shape(reading *work, const sm_entries *file)
     return check_rows(work, whole->rows);
 }
 
+static sm_status read_file(sm_job *job, reading *work)
+{
+    static sm_status (*const beginnings[])(sm_entries *) = {
+        [SM_MATRIX_MARKET] = sm_begin_matrix_market,
+        [SM_SVMLIGHT] = sm_begin_svmlight,
+        [SM_CLUTO] = sm_begin_cluto,
+        [SM_EDGE_LIST] = sm_begin_edges,
+        [SM_NUMBERS] = sm_begin_numbers,
+    };
+    sm_entries file = {.source = &work->walk.source,
+                       .drain = drain,
+                       .context = work,
+                       .row_limit = work->importer->options->rows};
+    SM_TRY(beginnings[work->importer->format](&file));
+    if (!job->settings.dry_run)
+        SM_TRY(sm_read_pieces(job, &work->pieces, &file));
+    return add_shape(work, &file);
+}
+
+static sm_status finish(reading *work)
+{
+    sm_rows *rows = &work->importer->imported->data.rows;
+    uint32_t columns = (uint32_t)work->whole.columns;
+    if (!is_numbers(work))
+        return sm_end_collector(&work->collector, work->whole.rows, columns);
+    *rows = (sm_rows){.columns = columns, .dtype = SM_FLOAT64};
+    return sm_finish_dense(&work->dense, &work->importer->part, rows);
+}
+
 static sm_status read_files(sm_job *job, void *state)
 {
-    static sm_status (*const readers[])(sm_entries *) = {
-        [SM_MATRIX_MARKET] = sm_read_matrix_market,
-        [SM_SVMLIGHT] = sm_read_svmlight,
-        [SM_CLUTO] = sm_read_cluto,
-        [SM_EDGE_LIST] = sm_read_edges,
-        [SM_NUMBERS] = sm_read_numbers,
-    };
     reading *work = state;
-    sm_entries *whole = &work->whole;
     bool dry = job->settings.dry_run;
     if (!dry)
-        SM_TRY(sm_start_collector(job, &work->collector, SM_FLOAT64));
+        SM_TRY(is_numbers(work) ? sm_start_dense(work->importer, true, &work->dense)
+                                : sm_start_collector(job, &work->collector, SM_FLOAT64));
     for (;;) {
         bool more = false;
         SM_TRY(sm_walk_next(&work->walk, rows_before(work), &more));
         if (!more)
             break;
-        sm_entries file = {&work->walk.source, dry ? NULL : add_entry, .context = work};
-        SM_TRY(readers[work->importer->format](&file));
-        SM_TRY(add_shape(work, &file));
+        SM_TRY(read_file(job, work));
     }
     if (work->importer->options->rows)
-        whole->rows = whole->columns = work->importer->options->rows;
-    return dry ? SM_OK : sm_end_collector(&work->collector, whole->rows, (uint32_t)whole->columns);
+        work->whole.rows = work->whole.columns = work->importer->options->rows;
+    return dry ? SM_OK : finish(work);
 }
 
 /* SVMlight counts from 1, and scikit-learn writes from 0. As there, an index of 0 tells which. */
@@ -142,13 +173,18 @@ sm_status sm_import_entries(sm_importer *importer)
 {
     sm_job *job = importer->job;
     sm_data *data = &importer->imported->data;
+    bool edges = importer->format == SM_EDGE_LIST;
     reading work = {
         .importer = importer,
-        .collector = {.name = data->name, .edges = importer->format == SM_EDGE_LIST},
+        .collector = {.name = data->name,
+                      .edges = edges,
+                      .mirrored = edges && !importer->options->pairs_once},
         .whole.dense = true,
     };
-    SM_TRY(sm_run_described(job, &(sm_phase){.name = "import", lay_out, read_files, &work}));
-    if (work.collector.edges) {
+    unsigned threads = sm_is_small(importer) ? 1 : sm_conveyor_threads(job);
+    SM_TRY(
+        sm_run_described(job, &(sm_phase){.name = "import", lay_out, read_files, &work, threads}));
+    if (edges) {
         data->kind = SM_EDGES;
         importer->inputs->inputs[importer->inputs->count - 1].rows = work.whole.rows;
     }
@@ -156,6 +192,8 @@ sm_status sm_import_entries(sm_importer *importer)
         imagine(importer, &work.whole);
         return SM_OK;
     }
+    if (is_numbers(&work))
+        return SM_OK;
     SM_TRY(sm_collected_rows(&work.collector, &data->rows));
     if (importer->format == SM_SVMLIGHT)
         return settle_first_index(importer, &work.whole);

@@ -2,6 +2,8 @@
  * blanks. The first line may be a header. */
 #include "io/format/entries.h"
 
+#include "io/sizes.h"
+
 #include <inttypes.h>
 
 enum {
@@ -64,15 +66,24 @@ static sm_status check_header(const sm_words *words, const fields *fields)
                    words->source->name, words->source->line);
 }
 
+static sm_status list_edge(sm_entries *entries, const uint64_t ends[2], double similarity)
+{
+    const sm_source *source = entries->source;
+    uint64_t higher = sm_max(ends[0], ends[1]);
+    if (entries->row_limit && higher >= entries->row_limit)
+        return sm_fail(source->error, SM_BAD_INPUT,
+                       "%s: line %" PRIu64 ": there is no row %" PRIu64 " among --rows %" PRIu64
+                       ", which count from 0",
+                       source->name, source->line, higher, entries->row_limit);
+    return sm_list_triplet(entries, (sm_triplet){ends[0], ends[1], similarity});
+}
+
 static sm_status read_edge(sm_entries *entries, const sm_words *words, const fields *fields)
 {
     uint64_t ends[2];
-    for (size_t end = 0; end < 2; end++) {
+    for (size_t end = 0; end < 2; end++)
         SM_TRY(sm_word_integer(words, fields->of[end], "a row number", 0, SM_MOST_COLUMNS - 1,
                                &ends[end]));
-        if (ends[end] >= entries->rows)
-            entries->rows = entries->columns = ends[end] + 1;
-    }
     if (fields->count > 3)
         return sm_fail_word(words, fields->of[3], "only a,b[,similarity]");
     sm_word word = fields->of[2];
@@ -81,28 +92,37 @@ static sm_status read_edge(sm_entries *entries, const sm_words *words, const fie
         sm_parse_real(word.text, word.length, ',', &similarity);
     else if (fields->count == 3)
         SM_TRY(sm_word_real(words, word, &similarity));
-    return entries->add(entries->context, ends[0], (uint32_t)ends[1], similarity);
+    return list_edge(entries, ends, similarity);
 }
 
-sm_status sm_read_edges(sm_entries *entries)
+static sm_status read_line(sm_entries *entries, sm_words *words)
 {
-    size_t width = 0;
-    while (entries->add) {
-        sm_words words;
-        SM_TRY(sm_next_words(entries->source, "#%", false, &words));
-        if (!words.next)
-            break;
-        fields fields = split(words);
-        if (fields.count == 0)
-            continue;
-        bool header = width == 0 && !is_number(fields.of[0], '.') && !is_number(fields.of[1], '.');
-        SM_TRY(header ? check_header(&words, &fields) : read_edge(entries, &words, &fields));
-        /* Lest a missing similarity pass for 1, or R's row names for the first column. */
-        if (width && fields.count != width)
-            return sm_fail(words.source->error, SM_BAD_INPUT,
-                           "%s: line %" PRIu64 " has %zu fields, but the line before has %zu",
-                           words.source->name, words.source->line, fields.count, width);
-        width = fields.count;
-    }
+    sm_triplet_form *form = &entries->triplets;
+    fields fields = split(*words);
+    if (fields.count == 0)
+        return SM_OK;
+    bool header =
+        !entries->settled && !is_number(fields.of[0], '.') && !is_number(fields.of[1], '.');
+    SM_TRY(header ? check_header(words, &fields) : read_edge(entries, words, &fields));
+    /* Lest a missing similarity pass for 1, or R's row names for the first column. */
+    if (entries->settled && fields.count != form->fields)
+        return sm_fail(words->source->error, SM_BAD_INPUT,
+                       "%s: line %" PRIu64 " has %zu fields, but the line before has %zu",
+                       words->source->name, words->source->line, fields.count, form->fields);
+    bool tabs =
+        fields.delimiter == ' ' && memchr(words->next, '\t', (size_t)(words->end - words->next));
+    form->fields = fields.count;
+    if (fields.count == 2 || fields.count == 3)
+        form->delimiter = (char)(tabs ? '\t' : fields.delimiter);
+    entries->settled = true;
+    return SM_OK;
+}
+
+sm_status sm_begin_edges(sm_entries *entries)
+{
+    entries->read_line = read_line;
+    entries->comments = "#%";
+    entries->triplets.most_rows = entries->triplets.most_columns =
+        entries->row_limit ? entries->row_limit : SM_MOST_COLUMNS;
     return SM_OK;
 }

@@ -1,92 +1,117 @@
 #include "io/format/entries.h"
 
+#include "io/sizes.h"
+
 #include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
 
-enum {
-    SHOWN_BYTES = 40
-};
-
-sm_status sm_next_words(sm_source *source, const char *comments, bool blank_too, sm_words *words)
+static uint64_t declared_lines(const sm_entries *entries)
 {
-    for (;;) {
-        char *line = NULL;
-        size_t length = 0;
-        SM_TRY(sm_source_line(source, &line, &length));
-        *words = (sm_words){line, line ? line + length : NULL, source};
-        if (!line)
-            return SM_OK;
-        if (sm_words_left(words) ? !*words->next || !strchr(comments, *words->next) : blank_too)
-            return SM_OK;
+    if (!entries->has_header)
+        return UINT64_MAX;
+    return entries->row_a_line ? entries->rows : entries->count;
+}
+
+static void add_lines(sm_entries *entries, uint64_t lines)
+{
+    entries->lines += lines;
+    if (entries->row_a_line && !entries->has_header)
+        entries->rows = entries->lines;
+}
+
+sm_status sm_list_triplet(sm_entries *entries, sm_triplet triplet)
+{
+    sm_symmetry symmetry = entries->triplets.symmetry;
+    if (!entries->has_header)
+        entries->rows = entries->columns =
+            sm_max(entries->rows, sm_max(triplet.row, triplet.column) + 1);
+    SM_TRY(sm_list_entry(entries, triplet.row, triplet.column, triplet.value));
+    if (symmetry == SM_GENERAL || triplet.row == triplet.column)
+        return SM_OK;
+    return sm_list_entry(entries, triplet.column, triplet.row,
+                         symmetry == SM_SKEW ? -triplet.value : triplet.value);
+}
+
+/* The usual triplet is bare numbers up to the line's ending, and is read in one sweep. This stops
+ * at any other line, which is left to the format. */
+__attribute__((flatten)) static sm_status read_plain_triplets(sm_entries *entries)
+{
+    const sm_triplet_form form = entries->triplets;
+    sm_source *source = entries->source;
+    char *next = source->next;
+    uint64_t lines = 0;
+    for (uint64_t most = declared_lines(entries) - entries->lines; lines < most; lines++) {
+        sm_triplet triplet = {.value = 1};
+        const char *end =
+            sm_scan_triplet(next, source->stop, form.delimiter, form.fields == 3, &triplet);
+        if (!end || source->stop - end < 2)
+            break;
+        end += *end == '\r';
+        triplet.row -= form.first;
+        triplet.column -= form.first;
+        if (*end != '\n' || triplet.row >= form.most_rows || triplet.column >= form.most_columns ||
+            !isfinite(triplet.value))
+            break;
+        SM_TRY(sm_list_triplet(entries, triplet));
+        next += end + 1 - next;
     }
+    source->next = next;
+    source->line += lines;
+    add_lines(entries, lines);
+    return SM_OK;
 }
 
-sm_status sm_fail_word(const sm_words *words, sm_word word, const char *expected)
-{
-    const sm_source *source = words->source;
-    if (!words->next)
-        return sm_fail(source->error, SM_BAD_INPUT, "%s: expected %s, but the file %s",
-                       source->name, expected, source->line ? "ends" : "is empty");
-    char found[SHOWN_BYTES + 8] = "nothing";
-    if (word.length)
-        snprintf(found, sizeof found, "'%.*s'",
-                 (int)(word.length < SHOWN_BYTES ? word.length : SHOWN_BYTES), word.text);
-    bool zeros = word.length && memchr(word.text, '\0', word.length);
-    return sm_fail(source->error, SM_BAD_INPUT, "%s: line %" PRIu64 ": expected %s, but found %s",
-                   source->name, source->line, expected,
-                   zeros ? "a zero byte; if the text is UTF-16, give --encoding" : found);
-}
-
-sm_status sm_word_integer(const sm_words *words, sm_word word, const char *what, uint64_t least,
-                          uint64_t most, uint64_t *value)
-{
-    if (sm_parse_unsigned(word.text, word.length, value) && *value >= least && *value <= most)
-        return SM_OK;
-    /* numpy.savetxt and R write whole numbers as 3.0e+00 or 1e+05. */
-    double real = 0;
-    if (sm_parse_real(word.text, word.length, '.', &real) && real >= (double)least &&
-        real <= (double)most && real < 0x1p53 && real == floor(real)) {
-        *value = (uint64_t)real;
-        return SM_OK;
-    }
-    char expected[128];
-    snprintf(expected, sizeof expected, "%s from %" PRIu64 " to %" PRIu64, what, least, most);
-    return sm_fail_word(words, word, expected);
-}
-
-sm_status sm_word_real(const sm_words *words, sm_word word, double *value)
-{
-    if (!sm_parse_real(word.text, word.length, '.', value))
-        return sm_fail_word(words, word, "a number");
-    return isfinite(*value) ? SM_OK : sm_fail_word(words, word, "a finite number");
-}
-
-sm_status sm_next_integer(sm_words *words, const char *what, uint64_t least, uint64_t most,
-                          uint64_t *value)
-{
-    return sm_word_integer(words, sm_next_word(words), what, least, most, value);
-}
-
-sm_status sm_next_real(sm_words *words, double *value)
-{
-    return sm_word_real(words, sm_next_word(words), value);
-}
-
-sm_status sm_end_of_line(sm_words *words)
-{
-    if (!sm_words_left(words))
-        return SM_OK;
-    return sm_fail_word(words, sm_next_word(words), "the end of the line");
-}
-
-sm_status sm_end_of_entries(sm_source *source, const char *comments)
+sm_status sm_read_entry_line(sm_entries *entries)
 {
     sm_words words;
-    SM_TRY(sm_next_words(source, comments, false, &words));
+    bool expected = entries->lines < declared_lines(entries);
+    SM_TRY(
+        sm_next_words(entries->source, entries->comments, entries->blank_rows && expected, &words));
     if (!words.next)
         return SM_OK;
-    return sm_fail_word(&words, sm_next_word(&words), "no more than the header declares");
+    if (!expected)
+        return sm_fail_word(&words, sm_next_word(&words), "no more than the header declares");
+    SM_TRY(entries->read_line(entries, &words));
+    add_lines(entries, 1);
+    return SM_OK;
+}
+
+sm_status sm_read_entries(sm_entries *entries)
+{
+    while (!sm_source_is_over(entries->source)) {
+        if (entries->triplets.delimiter)
+            SM_TRY(read_plain_triplets(entries));
+        SM_TRY(sm_read_entry_line(entries));
+    }
+    return SM_OK;
+}
+
+bool sm_join_entries(sm_entries *entries, sm_entries *piece)
+{
+    if (piece->lines > declared_lines(entries) - entries->lines)
+        return false;
+    for (size_t index = 0; entries->row_a_line && index < piece->listed; index++)
+        piece->list[index].place += entries->lines << 32;
+    entries->rows = sm_max(entries->rows, piece->rows);
+    entries->columns = sm_max(entries->columns, piece->columns);
+    entries->found += piece->found;
+    entries->uses_index_zero |= piece->uses_index_zero;
+    add_lines(entries, piece->lines);
+    return true;
+}
+
+sm_status sm_end_entries(const sm_entries *entries)
+{
+    const sm_source *source = entries->source;
+    if (!entries->has_header)
+        return SM_OK;
+    if (entries->lines < declared_lines(entries))
+        return sm_fail_cut_short(source, entries->lines, declared_lines(entries),
+                                 entries->row_a_line ? "rows" : "entries");
+    if (!entries->row_a_line || entries->dense || entries->found == entries->count)
+        return SM_OK;
+    return sm_fail(source->error, SM_BAD_INPUT,
+                   "%s: the file has %" PRIu64 " entries, but its header declares %" PRIu64,
+                   source->name, entries->found, entries->count);
 }
 
 sm_status sm_fail_cut_short(const sm_source *source, uint64_t found, uint64_t declared,
@@ -98,13 +123,13 @@ sm_status sm_fail_cut_short(const sm_source *source, uint64_t found, uint64_t de
                    source->name, found, declared, things);
 }
 
-sm_status sm_read_dense_line(sm_entries *entries, sm_words *words, uint64_t row)
+sm_status sm_read_dense_line(sm_entries *entries, sm_words *words)
 {
     uint32_t column = 0;
     for (; sm_words_left(words); column++) {
         double value = 0;
         SM_TRY(sm_next_real(words, &value));
-        SM_TRY(entries->add(entries->context, row, column, value));
+        SM_TRY(sm_list_entry(entries, entries->lines, column, value));
     }
     if (entries->columns == 0)
         entries->columns = column;

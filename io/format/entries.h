@@ -1,99 +1,106 @@
-/* Matrices written as text. A reader hands each entry to its caller, in the order of the file.
- * Errors give the file and the line. */
+/* Matrices written as text: perhaps a header, and then lines of entries. Those are listed in the
+ * order of the file, in memory that the caller supplies. Errors give the file and the line. */
 #ifndef SM_IO_FORMAT_ENTRIES_H
 #define SM_IO_FORMAT_ENTRIES_H
 
-#include "io/format/number.h"
-#include "io/format/source.h"
+#include "io/format/words.h"
 
 #define SM_MOST_COLUMNS ((uint64_t)INT32_MAX)
 #define SM_MOST_SPARSE_ROWS ((uint64_t)UINT32_MAX)
 
-typedef struct sm_entries {
-    sm_source *source;
-    /* Rows and columns count from 0. NULL: read only the header, if the format has one. */
-    sm_status (*add)(void *context, uint64_t row, uint32_t column, double value);
-    void *context;
+typedef struct sm_entry {
+    uint64_t place; /* row * 2^32 + column, both from 0 */
+    double value;
+} sm_entry;
 
-    uint64_t rows; /* this and the rest are set by the reader */
+typedef enum sm_symmetry {
+    SM_GENERAL,
+    SM_SYMMETRIC,
+    SM_SKEW
+} sm_symmetry;
+
+/* How the lines of Matrix Market and of edge lists give a row, a column and perhaps a value. */
+typedef struct sm_triplet_form {
+    size_t fields;  /* 2 where every value is 1 */
+    char delimiter; /* the usual one; 0 if the lines are not known to be triplets */
+    unsigned first; /* the number of the first row and column */
+    uint64_t most_rows;
+    uint64_t most_columns;
+    sm_symmetry symmetry;
+} sm_triplet_form;
+
+typedef struct sm_entries sm_entries;
+struct sm_entries {
+    sm_source *source;
+    sm_entry *list;
+    size_t capacity;
+    size_t listed;
+    sm_status (*drain)(sm_entries *entries); /* empties a full list */
+    void *context;
+    uint64_t row_limit; /* of an edge list, or 0 */
+
+    /* The format sets all the rest. */
+    sm_status (*read_line)(sm_entries *entries, sm_words *words);
+    const char *comments; /* the characters that can begin one */
+    bool blank_rows;      /* a blank line is a row */
+    bool row_a_line;
+    bool settled; /* a line can now be read without those before it */
+    bool dense;
+    bool has_header; /* which declares the shape, and the count of entries */
+    uint64_t rows;
     uint64_t columns;
     uint64_t count;
-    bool dense;
-    bool uses_index_zero; /* svmlight, whose indices are handed over as they are written */
-} sm_entries;
 
-sm_status sm_read_matrix_market(sm_entries *entries);
-sm_status sm_read_svmlight(sm_entries *entries);
-sm_status sm_read_cluto(sm_entries *entries);
-sm_status sm_read_numbers(sm_entries *entries);
+    uint64_t lines;       /* so far, of those with entries */
+    uint64_t found;       /* the entries of a sparse CLUTO matrix so far */
+    bool uses_index_zero; /* svmlight, whose indices are listed as they are written */
+    sm_triplet_form triplets;
+    uint64_t next_row; /* of a Matrix Market array */
+    uint64_t next_column;
+};
 
-/* Gives each line once, as it stands. The rows and columns are those that the lines mention. */
-sm_status sm_read_edges(sm_entries *entries);
+/* Each reads the header, if its format has one. */
+sm_status sm_begin_matrix_market(sm_entries *entries);
+sm_status sm_begin_svmlight(sm_entries *entries);
+sm_status sm_begin_cluto(sm_entries *entries);
+sm_status sm_begin_numbers(sm_entries *entries);
 
-/* What the readers share: the words of a line, which blanks separate. */
+/* Lists each line once, as it stands. The rows and columns are those that the lines mention. */
+sm_status sm_begin_edges(sm_entries *entries);
 
-typedef struct sm_word {
-    const char *text;
-    size_t length;
-} sm_word;
+/* Reads the source's next line of entries, if it has one; or all that it has. */
+sm_status sm_read_entry_line(sm_entries *entries);
+sm_status sm_read_entries(sm_entries *entries);
 
-typedef struct sm_words {
-    const char *next; /* NULL after the last line */
-    const char *end;
-    const sm_source *source;
-} sm_words;
+/* After the last line: fails if the header declares more. */
+sm_status sm_end_entries(const sm_entries *entries);
 
-/* Blanks include the no-break space, which pasting from a page brings along. */
-static inline size_t sm_blank_bytes(const char *at, const char *end)
-{
-    if (*at == ' ' || *at == '\t')
-        return 1;
-    return *at == '\xc2' && end - at > 1 && at[1] == '\xa0' ? 2 : 0;
-}
-
-/* Moves to the next word, if there is one. */
-static inline bool sm_words_left(sm_words *words)
-{
-    while (words->next < words->end && sm_blank_bytes(words->next, words->end))
-        words->next += sm_blank_bytes(words->next, words->end);
-    return words->next < words->end;
-}
-
-/* Empty at the end of the line. */
-static inline sm_word sm_next_word(sm_words *words)
-{
-    sm_words_left(words);
-    const char *text = words->next;
-    while (words->next < words->end && !sm_blank_bytes(words->next, words->end))
-        words->next++;
-    return (sm_word){text, (size_t)(words->next - text)};
-}
-
-/* The next line that does not begin with one of the `comments` characters, and that has words
- * unless `blank_too`. */
-sm_status sm_next_words(sm_source *source, const char *comments, bool blank_too, sm_words *words);
-
-/* Each fails, saying `what` was expected, unless the word is such a number. */
-sm_status sm_word_integer(const sm_words *words, sm_word word, const char *what, uint64_t least,
-                          uint64_t most, uint64_t *value);
-sm_status sm_word_real(const sm_words *words, sm_word word, double *value);
-sm_status sm_next_integer(sm_words *words, const char *what, uint64_t least, uint64_t most,
-                          uint64_t *value);
-sm_status sm_next_real(sm_words *words, double *value);
-sm_status sm_end_of_line(sm_words *words);
-
-/* Fails with the file, the line, what was expected there and the word that was found. */
-sm_status sm_fail_word(const sm_words *words, sm_word word, const char *expected);
-
-/* For a file with a header: fails unless nothing but comments is left. */
-sm_status sm_end_of_entries(sm_source *source, const char *comments);
+/* Once a file is settled, a copy of it can read a piece from further on, on any thread, with its
+ * `lines` and `found` set to 0. When the file reaches that piece, this takes in what the copy has
+ * learned, and puts its list in the right rows. False if the piece has more lines than may follow.
+ */
+bool sm_join_entries(sm_entries *entries, sm_entries *piece);
 
 /* "... ends after `found` of the `declared` `things`". */
 sm_status sm_fail_cut_short(const sm_source *source, uint64_t found, uint64_t declared,
                             const char *things);
 
-/* Reads all numbers of a line as row `row`, which must have entries->columns of them unless that
- * is 0 yet. */
-sm_status sm_read_dense_line(sm_entries *entries, sm_words *words, uint64_t row);
+/* What the formats share. */
+
+static inline sm_status sm_list_entry(sm_entries *entries, uint64_t row, uint64_t column,
+                                      double value)
+{
+    if (entries->listed == entries->capacity)
+        SM_TRY(entries->drain(entries));
+    entries->list[entries->listed++] = (sm_entry){row << 32 | column, value};
+    return SM_OK;
+}
+
+/* Lists the mirror image too, if there is a symmetry. */
+sm_status sm_list_triplet(sm_entries *entries, sm_triplet triplet);
+
+/* Reads all numbers of a line as a row, which must have entries->columns of them unless that is 0
+ * yet. */
+sm_status sm_read_dense_line(sm_entries *entries, sm_words *words);
 
 #endif

@@ -5,23 +5,12 @@
 #include <inttypes.h>
 #include <strings.h>
 
-typedef enum symmetry {
-    GENERAL,
-    SYMMETRIC,
-    SKEW
-} symmetry;
-
-typedef struct banner {
-    bool pattern;
-    symmetry symmetry;
-} banner;
-
 static bool is(sm_word word, const char *keyword)
 {
     return word.length == strlen(keyword) && strncasecmp(word.text, keyword, word.length) == 0;
 }
 
-static sm_status read_field(sm_entries *entries, sm_words *words, banner *banner)
+static sm_status read_field(sm_entries *entries, sm_words *words)
 {
     sm_word word = sm_next_word(words);
     if (is(word, "complex"))
@@ -29,14 +18,15 @@ static sm_status read_field(sm_entries *entries, sm_words *words, banner *banner
                        "%s: the values are complex; save their magnitudes, or their real and "
                        "imaginary parts as separate columns",
                        entries->source->name);
-    banner->pattern = is(word, "pattern") && !entries->dense;
-    if (banner->pattern || is(word, "real") || is(word, "double") || is(word, "integer") ||
+    bool pattern = is(word, "pattern") && !entries->dense;
+    entries->triplets.fields = pattern ? 2 : 3;
+    if (pattern || is(word, "real") || is(word, "double") || is(word, "integer") ||
         is(word, "unsigned-integer"))
         return SM_OK;
     return sm_fail_word(words, word, "real, integer or, with coordinates, pattern");
 }
 
-static sm_status read_banner(sm_entries *entries, banner *banner)
+static sm_status read_banner(sm_entries *entries)
 {
     sm_words words;
     SM_TRY(sm_next_words(entries->source, "", false, &words));
@@ -50,88 +40,86 @@ static sm_status read_banner(sm_entries *entries, banner *banner)
     entries->dense = is(word, "array");
     if (!entries->dense && !is(word, "coordinate"))
         return sm_fail_word(&words, word, "coordinate or array");
-    SM_TRY(read_field(entries, &words, banner));
+    SM_TRY(read_field(entries, &words));
     word = sm_next_word(&words);
     if (is(word, "symmetric") || is(word, "hermitian"))
-        banner->symmetry = SYMMETRIC;
+        entries->triplets.symmetry = SM_SYMMETRIC;
     else if (is(word, "skew-symmetric"))
-        banner->symmetry = SKEW;
+        entries->triplets.symmetry = SM_SKEW;
     else if (!is(word, "general"))
         return sm_fail_word(&words, word, "general, symmetric or skew-symmetric");
     return SM_OK;
 }
 
-static sm_status read_sizes(sm_entries *entries, banner banner)
+static sm_status read_sizes(sm_entries *entries)
 {
     sm_words words;
-    SM_TRY(sm_next_words(entries->source, "%", false, &words));
+    SM_TRY(sm_next_words(entries->source, entries->comments, false, &words));
     SM_TRY(sm_next_integer(&words, "a count of rows", 0, SM_MOST_SPARSE_ROWS, &entries->rows));
     SM_TRY(sm_next_integer(&words, "a count of columns", 0, SM_MOST_COLUMNS, &entries->columns));
     uint64_t rows = entries->rows;
-    if (banner.symmetry != GENERAL && rows != entries->columns)
+    if (entries->triplets.symmetry != SM_GENERAL && rows != entries->columns)
         return sm_fail(entries->source->error, SM_BAD_INPUT,
                        "%s: line %" PRIu64 ": a symmetric matrix must be square",
                        entries->source->name, entries->source->line);
     if (!entries->dense)
         SM_TRY(sm_next_integer(&words, "a count of entries", 0, INT64_MAX, &entries->count));
-    else if (banner.symmetry == GENERAL)
+    else if (entries->triplets.symmetry == SM_GENERAL)
         entries->count = rows * entries->columns;
     else
-        entries->count = rows * (banner.symmetry == SKEW ? rows - 1 : rows + 1) / 2;
+        entries->count = rows * (entries->triplets.symmetry == SM_SKEW ? rows - 1 : rows + 1) / 2;
     return sm_end_of_line(&words);
 }
 
-typedef struct place {
-    uint64_t row;
-    uint64_t column;
-} place;
-
-static sm_status read_place(const sm_entries *entries, sm_words *words, place *place)
+static sm_status read_value(sm_entries *entries, sm_words *words, uint64_t row, uint64_t column)
 {
-    SM_TRY(sm_next_integer(words, "a row", 1, entries->rows, &place->row));
-    SM_TRY(sm_next_integer(words, "a column", 1, entries->columns, &place->column));
-    place->row--;
-    place->column--;
+    double value = 1;
+    if (entries->triplets.fields == 3)
+        SM_TRY(sm_next_real(words, &value));
+    SM_TRY(sm_end_of_line(words));
+    return sm_list_triplet(entries, (sm_triplet){row, column, value});
+}
+
+static sm_status read_coordinates(sm_entries *entries, sm_words *words)
+{
+    uint64_t row = 0;
+    uint64_t column = 0;
+    SM_TRY(sm_next_integer(words, "a row", 1, entries->rows, &row));
+    SM_TRY(sm_next_integer(words, "a column", 1, entries->columns, &column));
+    return read_value(entries, words, row - 1, column - 1);
+}
+
+static void begin_column(sm_entries *entries, uint64_t column)
+{
+    sm_symmetry symmetry = entries->triplets.symmetry;
+    entries->next_column = column;
+    entries->next_row = symmetry == SM_GENERAL ? 0 : column + (symmetry == SM_SKEW);
+}
+
+static sm_status read_array_cell(sm_entries *entries, sm_words *words)
+{
+    SM_TRY(read_value(entries, words, entries->next_row, entries->next_column));
+    if (++entries->next_row == entries->rows)
+        begin_column(entries, entries->next_column + 1);
     return SM_OK;
 }
 
-/* Where an array's column begins. */
-static place top_of(uint64_t column, symmetry symmetry)
+sm_status sm_begin_matrix_market(sm_entries *entries)
 {
-    return (place){symmetry == GENERAL ? 0 : column + (symmetry == SKEW), column};
-}
-
-static sm_status add(sm_entries *entries, symmetry symmetry, place place, double value)
-{
-    SM_TRY(entries->add(entries->context, place.row, (uint32_t)place.column, value));
-    if (symmetry == GENERAL || place.row == place.column)
+    entries->comments = "%";
+    entries->has_header = true;
+    SM_TRY(read_banner(entries));
+    SM_TRY(read_sizes(entries));
+    if (entries->dense) {
+        entries->read_line = read_array_cell;
+        begin_column(entries, 0);
         return SM_OK;
-    return entries->add(entries->context, place.column, (uint32_t)place.row,
-                        symmetry == SKEW ? -value : value);
-}
-
-sm_status sm_read_matrix_market(sm_entries *entries)
-{
-    banner banner = {.symmetry = GENERAL};
-    SM_TRY(read_banner(entries, &banner));
-    SM_TRY(read_sizes(entries, banner));
-    if (!entries->add)
-        return SM_OK;
-    place place = top_of(0, banner.symmetry);
-    for (uint64_t done = 0; done < entries->count; done++) {
-        sm_words words;
-        SM_TRY(sm_next_words(entries->source, "%", false, &words));
-        if (!words.next)
-            return sm_fail_cut_short(entries->source, done, entries->count, "entries");
-        double value = 1;
-        if (!entries->dense)
-            SM_TRY(read_place(entries, &words, &place));
-        if (!banner.pattern)
-            SM_TRY(sm_next_real(&words, &value));
-        SM_TRY(sm_end_of_line(&words));
-        SM_TRY(add(entries, banner.symmetry, place, value));
-        if (++place.row == entries->rows)
-            place = top_of(place.column + 1, banner.symmetry);
     }
-    return sm_end_of_entries(entries->source, "%");
+    entries->read_line = read_coordinates;
+    entries->settled = true;
+    entries->triplets.delimiter = ' ';
+    entries->triplets.first = 1;
+    entries->triplets.most_rows = entries->rows;
+    entries->triplets.most_columns = entries->columns;
+    return SM_OK;
 }

@@ -233,6 +233,27 @@ __attribute__((flatten)) const char *sm_scan_reals(const char *text, const char 
     }
 }
 
+const char *sm_scan_unsigned(const char *text, const char *end, uint64_t *value)
+{
+    uint64_t digits = 0;
+    const char *after = scan_fraction(text, end, &digits);
+    *value = digits;
+    return after > text && after - text <= WORD_DIGITS ? after : NULL;
+}
+
+__attribute__((flatten)) const char *
+sm_scan_triplet(const char *text, const char *end, char delimiter, bool valued, sm_triplet *triplet)
+{
+    text = sm_scan_unsigned(text, end, &triplet->row);
+    if (!text || text == end || *text != delimiter)
+        return NULL;
+    text = sm_scan_unsigned(text + 1, end, &triplet->column);
+    if (!text || !valued)
+        return text;
+    return text < end && *text == delimiter ? sm_scan_real(text + 1, end, '.', &triplet->value)
+                                            : NULL;
+}
+
 bool sm_parse_unsigned(const char *text, size_t length, uint64_t *value)
 {
     uint64_t sum = 0;

@@ -22,6 +22,19 @@ static inline bool sm_parse_real(const char *text, size_t length, char mark, dou
     return length > 0 && sm_scan_real(text, text + length, mark, value) == text + length;
 }
 
+/* Reads the 1 to 19 digits that `text` begins with, and returns where they end, or else NULL. */
+const char *sm_scan_unsigned(const char *text, const char *end, uint64_t *value);
+
+typedef struct sm_triplet {
+    uint64_t row;
+    uint64_t column;
+    double value;
+} sm_triplet;
+
+/* The same for two such numbers and, if `valued`, a real one, with one `delimiter` between each. */
+const char *sm_scan_triplet(const char *text, const char *end, char delimiter, bool valued,
+                            sm_triplet *triplet);
+
 /* True if the whole text is digits, and their value fits. */
 bool sm_parse_unsigned(const char *text, size_t length, uint64_t *value);
 

@@ -1,17 +1,17 @@
 /* Rows of numbers between spaces, as numpy.savetxt writes them, with comments after '#'. */
 #include "io/format/entries.h"
 
-sm_status sm_read_numbers(sm_entries *entries)
+static sm_status read_row(sm_entries *entries, sm_words *words)
 {
-    entries->dense = true;
-    while (entries->add) {
-        sm_words words;
-        SM_TRY(sm_next_words(entries->source, "#", false, &words));
-        if (!words.next)
-            break;
-        const char *comment = memchr(words.next, '#', (size_t)(words.end - words.next));
-        words.end = comment ? comment : words.end;
-        SM_TRY(sm_read_dense_line(entries, &words, entries->rows++));
-    }
+    sm_drop_comment(words);
+    entries->settled = true;
+    return sm_read_dense_line(entries, words);
+}
+
+sm_status sm_begin_numbers(sm_entries *entries)
+{
+    entries->read_line = read_row;
+    entries->comments = "#";
+    entries->row_a_line = entries->dense = true;
     return SM_OK;
 }

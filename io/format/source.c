@@ -183,7 +183,7 @@ static sm_status refuse_this_line(sm_source *source)
     }
 }
 
-sm_status sm_source_line(sm_source *source, char **line, size_t *length)
+sm_status sm_source_bare_line(sm_source *source, char **line, size_t *length)
 {
     char *ending = find_ending(source->next, source->stop);
     /* Only the byte after a CR tells whether the ending is CRLF. */
@@ -204,6 +204,28 @@ sm_status sm_source_line(sm_source *source, char **line, size_t *length)
     bool pair = source->stop - ending >= 2 && ending[0] == '\r' && ending[1] == '\n';
     source->next = ending + (ending < source->stop) + pair;
     source->line++;
-    *ending = '\0';
+    return SM_OK;
+}
+
+sm_status sm_source_line(sm_source *source, char **line, size_t *length)
+{
+    SM_TRY(sm_source_bare_line(source, line, length));
+    if (*line)
+        (*line)[*length] = '\0';
+    return SM_OK;
+}
+
+sm_status sm_source_lines(sm_source *source, char *to, size_t capacity, size_t *count)
+{
+    char *text = NULL;
+    SM_TRY(sm_source_peek(source, capacity + 1, &text, count));
+    if (*count > capacity) {
+        *count = capacity;
+        while (*count > 0 && text[*count - 1] != '\n' &&
+               (text[*count - 1] != '\r' || text[*count] == '\n'))
+            --*count;
+    }
+    memcpy(to, text, *count);
+    sm_source_skip(source, *count);
     return SM_OK;
 }

@@ -64,6 +64,25 @@ sm_status sm_source_read(sm_source *source, void *to, size_t bytes, size_t *coun
  * `line` is NULL at the end. A line that the buffer cannot hold fails as below. */
 sm_status sm_source_line(sm_source *source, char **line, size_t *length);
 
+/* The same, with the ending left as it is. */
+sm_status sm_source_bare_line(sm_source *source, char **line, size_t *length);
+
+/* Copies and consumes as many whole lines as fit, without counting them: none at the end, or if the
+ * first is too long. `capacity` is below the source's. */
+sm_status sm_source_lines(sm_source *source, char *to, size_t capacity, size_t *count);
+
+/* A source of such lines, which follow line `line`. */
+static inline sm_source sm_source_of_lines(const char *name, sm_error *error, uint64_t line,
+                                           char *text, size_t bytes)
+{
+    return (sm_source){name, error, line, .next = text, .stop = text + bytes, .ended = true};
+}
+
+static inline bool sm_source_is_over(const sm_source *source)
+{
+    return source->ended && source->next == source->stop;
+}
+
 /* For a line or record of `bytes` that starts on line `line` and does not fit its buffer: an error
  * past SM_LONGEST_LINE, and otherwise a refusal that names a workspace which holds it. */
 sm_status sm_source_refuse_line(const sm_source *source, uint64_t line, size_t bytes);

@@ -207,6 +207,48 @@ def test_text_as_editors_save_it(starmeans, encoding, ending):
         assert "--encoding" in refusal(starmeans, "a.mat")
 
 
+def long_files():
+    """A matrix, and for each format its header and lines, which make many pieces."""
+    upper = sp.triu(counts(6000, 6000, 0.002), 1).tocsr() * 1.0625
+    matrix = upper + upper.T
+    cells = upper.tocoo()
+    order = np.random.default_rng(0).permutation(cells.nnz)
+    edges = list(zip(cells.row[order], cells.col[order], cells.data[order], strict=True))
+    rows = [list(zip(row.indices + 1, row.data, strict=True)) for row in matrix]
+    return matrix, {
+        "a.mtx": [
+            f"%%MatrixMarket matrix coordinate real symmetric\n6000 6000 {upper.nnz}",
+            *(f"{b + 1} {a + 1} {value}" for a, b, value in edges),
+        ],
+        "a.edges": ["a,b,s\n5999,5999,1", *(f"{a},{b},{value}" for a, b, value in edges)],
+        "a.svm": ["#\n#", *(" ".join(["0", *(f"{c}:{v}" for c, v in row)]) for row in rows)],
+        "a.mat": [
+            f"%\n6000 6000 {matrix.nnz}",
+            *(" ".join(f"{c} {v}" for c, v in row) for row in rows),
+        ],
+    }
+
+
+def test_long_files_are_read_alike_on_any_threads(starmeans):
+    matrix, files = long_files()
+    for name, lines in files.items():
+        for threads, ending in (1, "\n"), (3, "\r\n"), (2, "\r"):
+            options = "--threads", threads, "--memory", "12M"
+            write(name, ending.join([*lines, ""]))
+            assert_same(sparse(starmeans, name, *options), matrix)
+            write(name, ending.join([*lines[:5000], lines[5000] + "x", *lines[5001:], "y"]))
+            assert f"{name}: line 5002: " in refusal(starmeans, name, *options)
+    for name in "a.mtx", "a.mat":
+        write(name, "\n".join([*files[name], "1 1 1", ""]))
+        assert f"line {len(files[name]) + 2}: expected no more" in refusal(starmeans, name)
+
+
+def test_a_repeated_edge_must_agree_with_a_zero_too(starmeans):
+    for text in "0,1,0\n1,0,0.5\n", "0,1,0.5\n0,1,0\n":
+        arguments = "star", write("a.edges", text), "--threshold", 0.1, "-o", "out"
+        assert "the pair 0,1 is listed with" in starmeans.fails(*arguments)
+
+
 def test_edges(starmeans):
     wanted = sp.csr_matrix(([0.5, 0.5, 0.25, 0.25], ([0, 1, 3, 1], [1, 0, 1, 3])), (4, 4))
     for text in (
