@@ -18,16 +18,15 @@ static double category_code(sm_cell cell)
 char sm_mark_of(sm_cell cell, double *value)
 {
     for (const char *mark = (const char[]){SM_NO_MARK, '.', ',', '\0'}; *mark; mark++)
-        if (sm_parse_real(cell.text, cell.length, *mark, value))
+        if (sm_parse_cell(cell, *mark, value))
             return *mark;
-    return sm_parse_truth_value(cell, value) ? SM_NO_MARK : '\0';
+    return '\0';
 }
 
 bool sm_rare_cell_value(const sm_cell_rules *rules, uint32_t index, sm_cell cell, double *value)
 {
     cell = sm_trimmed(cell);
-    if (sm_parse_real(cell.text, cell.length, rules->mark, value) ||
-        sm_parse_truth_value(cell, value))
+    if (sm_parse_cell(cell, rules->mark, value))
         return isnan(*value) || (fabs(*value) <= SM_LARGEST_VALUE &&
                                  (!rules->has_text || rules->has_numbers[index]));
     if (sm_is_missing(cell)) {
@@ -52,10 +51,17 @@ static sm_status fail_cell(const sm_cell_rules *rules, uint32_t index, const cha
                        SM_SHOWN(heading), heading.length ? ")" : "", SM_SHOWN(cell), cause);
 }
 
+static bool is_digit(char character)
+{
+    return character >= '0' && character <= '9';
+}
+
 /* One to three digits, the mark, and three more. */
 static bool could_be_thousands(sm_cell cell, char mark)
 {
-    size_t sign = *cell.text == '-' || *cell.text == '+';
+    size_t sign = 0;
+    while (sign < cell.length && cell.text[sign] != mark && !is_digit(cell.text[sign]))
+        sign++;
     uint64_t group = 0;
     return cell.length >= sign + 5 && cell.length <= sign + 7 && cell.text[sign] != '0' &&
            cell.text[cell.length - 4] == mark &&
@@ -88,8 +94,8 @@ static bool is_grouped_number(sm_cell cell)
 {
     size_t digits = 0;
     for (size_t index = *cell.text == '-'; index < cell.length; index++) {
-        bool digit = cell.text[index] >= '0' && cell.text[index] <= '9';
-        if (!digit && !strchr(".,' ", cell.text[index]))
+        bool digit = is_digit(cell.text[index]);
+        if (!digit && !strchr(".,' \u00a0\u202f\u2019", cell.text[index]))
             return false;
         digits += digit;
     }

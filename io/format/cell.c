@@ -1,5 +1,7 @@
 #include "io/format/cell.h"
 
+#include "io/format/number.h"
+
 #include <string.h>
 
 enum {
@@ -85,11 +87,22 @@ bool sm_is_missing(sm_cell cell)
     return is_one_of(cell, words, COUNT(words)) && !sm_cell_is(cell, "Na", 2);
 }
 
-bool sm_parse_truth_value(sm_cell cell, double *value)
+static bool parse_truth_value(sm_cell cell, double *value)
 {
     static const char *const words[] = {"false", "true"};
     *value = starts_with(cell, "t");
     return is_one_of(cell, words, COUNT(words));
+}
+
+bool sm_parse_cell(sm_cell cell, char mark, double *value)
+{
+    /* Spreadsheets in Nordic locales write the typographic minus. */
+    static const char minus[] = "\u2212";
+    size_t sign = starts_with(cell, minus) ? strlen(minus) : 0;
+    if (!sm_parse_real(cell.text + sign, cell.length - sign, mark, value))
+        return parse_truth_value(cell, value);
+    *value = sign ? -*value : *value;
+    return !sign || (cell.text[sign] != '-' && cell.text[sign] != '+');
 }
 
 bool sm_is_total(sm_cell cell)

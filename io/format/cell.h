@@ -29,8 +29,8 @@ static inline bool sm_is_utf8(sm_cell cell)
 /* Empty, or a word that spreadsheets, R, pandas or databases write for a missing value. */
 bool sm_is_missing(sm_cell cell);
 
-/* TRUE or FALSE, as 1 or 0. */
-bool sm_parse_truth_value(sm_cell cell, double *value);
+/* A number with this decimal mark, or TRUE or FALSE as 1 or 0. */
+bool sm_parse_cell(sm_cell cell, char mark, double *value);
 
 /* What a spreadsheet's row of totals begins with. */
 bool sm_is_total(sm_cell cell);

@@ -24,9 +24,7 @@ sm_cell_kind sm_kind_of(sm_cell cell)
     bool negative = *cell.text == '-';
     if (sm_parse_unsigned(cell.text + negative, cell.length - negative, &whole))
         return SM_WHOLE_CELL;
-    bool number = sm_parse_real(cell.text, cell.length, '.', &value) ||
-                  sm_parse_real(cell.text, cell.length, ',', &value) ||
-                  sm_parse_truth_value(cell, &value);
+    bool number = sm_parse_cell(cell, '.', &value) || sm_parse_cell(cell, ',', &value);
     if (number && !isnan(value))
         return SM_REAL_CELL;
     return number || sm_is_missing(cell) ? SM_MISSING_CELL : SM_TEXT_CELL;

@@ -57,6 +57,7 @@ FORMS = {
     "trailing delimiters": CLEAN.replace("\n", ",\n"),
     "trailing delimiters on rows only": "a,b,c\n" + BODY.replace("\n", ",\n"),
     "numbers for headings": "0,1,2\n" + re.sub(r"(?m)(^|,)(-?\d+)(?=,|$)", r"\1\2.0", BODY),
+    "typographic minus": EUROPEAN.replace("-3\n", "\u22123,0\n", 1),
     "totals": CLEAN + "Total:,15.25,24.13\n",
     "NumPy's header": "# a,b,c\n" + BODY,
 }
@@ -110,6 +111,7 @@ def test_the_run_says_which_columns_it_used(starmeans):
         (CLEAN + '1,"2"x,3\n', ["line 6", "closing quote"]),
         (CLEAN + "1,inf,3\n", ["line 6, column 1", "infinite"]),
         (CLEAN + '1,"1,234.5",3\n', ["line 6", "thousands"]),
+        (EUROPEAN + "1\u00a0234,5;2;3\n", ["line 6", "thousands"]),
         (EUROPEAN + "1.234;2;3\n", ["line 6", "different marks"]),
         ('a,b\n"1,234",5\n"12,000",6\n', ["line 2", "'1,234'", "thousands"]),
         ("x\n1,5\n2,5\n3,25\n", ["decimal commas", "sep=;"]),
