@@ -18,18 +18,21 @@ enum {
     EXIT_FAILED_JOB = 1,
     EXIT_WRONG_CALL = 2,
     GRACE_SECONDS = 2, /* for a job to stop by itself; one that waits for input never does */
+    LOOKS_PER_SECOND = 100,
     WATCHER_STACK_BYTES = 256 * 1024
 };
 
 static struct {
     const launch *launch;
+    const sm_job *job;
     sm_publication publication;
     pthread_mutex_t lock;
     sem_t signalled;
     _Atomic int signal;
     void *_Atomic fault;
-    bool begun; /* the publication, so a checkpoint in it is this job's */
-    bool ended; /* the main thread has settled the exit status */
+    atomic_bool offered; /* to resume */
+    bool begun;          /* the publication, so a checkpoint in it is this job's */
+    bool ended;          /* the main thread has settled the exit status */
 } watch = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 void prepare_process(void)
@@ -74,7 +77,8 @@ static void report(const launch *launch, const char *message)
 
 static void offer_to_resume(void)
 {
-    if (watch.begun && sm_publication_has_checkpoint(&watch.publication))
+    if (watch.begun && sm_publication_has_checkpoint(&watch.publication) &&
+        !atomic_exchange(&watch.offered, true))
         say(stderr,
             "The work so far is saved in %s. To continue, repeat the command with --resume.",
             watch.publication.partial);
@@ -120,12 +124,43 @@ static void report_fault(void)
     report(watch.launch, message);
 }
 
+void watch_job(const sm_job *job)
+{
+    pthread_mutex_lock(&watch.lock);
+    watch.job = job;
+    pthread_mutex_unlock(&watch.lock);
+}
+
+static bool has_work_to_save(void)
+{
+    pthread_mutex_lock(&watch.lock);
+    bool behind = watch.job && watch.job->saving.behind;
+    pthread_mutex_unlock(&watch.lock);
+    return behind;
+}
+
+/* Launchers and timeout(1) may send one signal twice, so only a later one ends the wait. */
+static void await_save(void)
+{
+    const int grace = GRACE_SECONDS * LOOKS_PER_SECOND;
+    for (int64_t looks = 0; !watch.fault && has_work_to_save(); looks++) {
+        if (looks == grace && watch.launch->world.group.rank == 0) {
+            clear_progress();
+            say(stderr, "Note: stopping after the next checkpoint; signal again to stop at once");
+        }
+        if (sem_trywait(&watch.signalled) == 0 && looks >= grace)
+            return;
+        usleep(1000000 / LOOKS_PER_SECOND);
+    }
+}
+
 static void *await_signal(void *unused)
 {
     while (sem_wait(&watch.signalled) != 0)
         continue;
     bool launched = watch.launch->world.launched;
-    if (!watch.fault && !launched)
+    await_save();
+    if (!watch.fault && !launched && !has_work_to_save())
         sleep(GRACE_SECONDS);
     pthread_mutex_lock(&watch.lock);
     sm_publication_discard(&watch.publication);
@@ -171,7 +206,7 @@ sm_status watch_signals(const launch *launch, sm_error *error)
 
 bool asked_to_stop(void)
 {
-    return watch.signal && !watch.fault && !watch.launch->world.launched;
+    return watch.signal && !watch.fault;
 }
 
 sm_publication *the_publication(void)

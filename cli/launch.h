@@ -3,6 +3,7 @@
 #define SM_CLI_LAUNCH_H
 
 #include "balance/mpi.h"
+#include "engine/job.h"
 #include "io/publish.h"
 
 typedef struct launch {
@@ -23,6 +24,9 @@ int end_launch(const launch *launch, const sm_error *error);
  * thread discards the publication and ends the process. */
 sm_status watch_signals(const launch *launch, sm_error *error);
 bool asked_to_stop(void);
+
+/* That thread waits for this job while it has work to save. NULL before the job is closed. */
+void watch_job(const sm_job *job);
 
 /* The process's one publication, which these keep from that thread while they work on it. */
 sm_publication *the_publication(void);

@@ -176,7 +176,9 @@ static sm_status run_job(session *session, const sm_settings *how, size_t bytes)
     SM_TRY(map_workspace(space, bytes, !session->backend->map && !how->dry_run, session->error));
     sm_status status = sm_job_open(&session->job, how, space->memory, bytes, session->error);
     if (status == SM_OK) {
+        watch_job(session->job);
         status = run_task(session);
+        watch_job(NULL);
         session->usage = sm_job_usage(session->job);
         sm_status closed = sm_job_close(session->job);
         status = status == SM_OK ? closed : status;

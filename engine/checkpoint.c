@@ -12,7 +12,7 @@
 #define DRAFT_NAME SM_SCRATCH_PREFIX SM_CHECKPOINT_NAME
 
 enum {
-    VERSION = 1,
+    VERSION = 2, /* 1 has the same form, but its readers know no shares of the sparse join */
     FIRST_SECONDS = 3,
     LEAST_SECONDS_BETWEEN = 2,
     WORK_PER_SAVE = 50,                  /* so saving takes 2% of the time */
@@ -39,20 +39,47 @@ uint64_t sm_batch_fingerprint(const sm_rows *rows, const sm_batch *batch)
     return sum;
 }
 
-bool sm_checkpoint_due(sm_job *job, uint64_t bytes, bool another_follows)
+/* The ranks act on the most urgent of their verdicts. */
+typedef enum verdict {
+    TOO_EARLY,
+    NOT_YET,
+    DUE,
+    CANCELLED
+} verdict;
+
+static verdict judge(const sm_job *job, uint64_t bytes, double now)
 {
-    const sm_checkpoints *settings = &job->settings.checkpoints;
-    sm_saving *saving = &job->saving;
-    if (!settings->enabled || job->rank != 0)
-        return false;
-    saving->began = sm_seconds();
-    bool young = saving->began - saving->opened < FIRST_SECONDS;
+    const sm_saving *saving = &job->saving;
+    if (saving->cancelled)
+        return CANCELLED;
+    if (job->settings.checkpoints.at_every_chance)
+        return DUE;
+    if (job->rank != 0 || now - saving->opened < FIRST_SECONDS)
+        return TOO_EARLY;
     double cost = fmax(saving->seconds, (double)bytes / ASSUMED_BYTES_PER_SECOND);
-    double wait = fmax(LEAST_SECONDS_BETWEEN, WORK_PER_SAVE * cost);
-    bool due = settings->at_every_chance || saving->cancelled ||
-               (!young && saving->began - saving->ended >= wait);
-    saving->behind = due || (!young && another_follows);
-    return due;
+    return now - saving->ended >= fmax(LEAST_SECONDS_BETWEEN, WORK_PER_SAVE * cost) ? DUE : NOT_YET;
+}
+
+sm_status sm_offer_checkpoint(sm_job *job, uint64_t bytes, bool another_follows,
+                              sm_status (*save)(void *state), void *state)
+{
+    sm_saving *saving = &job->saving;
+    if (!job->settings.checkpoints.enabled)
+        return SM_OK;
+    if (saving->behind) /* a cancellation may have come since the last report */
+        SM_TRY(sm_progress(job, 0, 0));
+    verdict agreed = (verdict)sm_agree(job, judge(job, bytes, sm_seconds()), SM_MAX);
+    saving->behind = agreed >= DUE || (agreed == NOT_YET && another_follows);
+    if (agreed < DUE)
+        return SM_OK;
+    double began = sm_seconds();
+    SM_TRY(save(state));
+    /* No rank may end the group while rank 0 is writing. */
+    bool cancelled = sm_agree(job, saving->cancelled, SM_MAX);
+    saving->ended = sm_seconds();
+    saving->seconds = saving->ended - began;
+    saving->behind = false;
+    return cancelled ? sm_cancel(job) : SM_OK;
 }
 
 static void start(sm_job *job, sm_checkpoint *checkpoint)
@@ -111,13 +138,7 @@ sm_status sm_checkpoint_commit(sm_checkpoint *checkpoint, sm_identity identity, 
                             sizeof head));
     SM_TRY(sm_close_file(job, checkpoint->file));
     int code = volume->rename(volume, DRAFT_NAME, SM_CHECKPOINT_NAME);
-    if (code < 0)
-        return sm_fail_io(job->error, SM_CHECKPOINT_NAME, "replace", code);
-
-    job->saving.ended = sm_seconds();
-    job->saving.seconds = job->saving.ended - job->saving.began;
-    job->saving.behind = false;
-    return job->saving.cancelled ? sm_cancel(job) : SM_OK;
+    return code < 0 ? sm_fail_io(job->error, SM_CHECKPOINT_NAME, "replace", code) : SM_OK;
 }
 
 sm_status sm_cannot_resume(sm_job *job, const char *format, ...)
@@ -149,7 +170,7 @@ static sm_status read_head(sm_job *job, sm_checkpoint *checkpoint, sm_window *wi
     SM_TRY(sm_window_copy(window, (sm_array){checkpoint->file, 0}, 0, head, sizeof *head));
     if (memcmp(head->magic, MAGIC, sizeof head->magic) != 0 || head->checksum != checksum_of(head))
         return sm_checkpoint_damaged(job);
-    if (head->version != VERSION)
+    if (head->version > VERSION)
         return sm_cannot_resume(job, "a later release of starmeans wrote the checkpoint");
     return checkpoint->file->size - sizeof *head == head->body_bytes ? SM_OK
                                                                      : sm_checkpoint_damaged(job);

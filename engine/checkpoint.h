@@ -47,9 +47,11 @@ typedef struct sm_checkpoint {
 uint64_t sm_shape_fingerprint(const sm_rows *rows);
 uint64_t sm_batch_fingerprint(const sm_rows *rows, const sm_batch *batch);
 
-/* Whether to take this chance of saving about `bytes`. If not, and `another_follows`, a
- * cancellation waits for that next chance, and fails the job once it is saved. */
-bool sm_checkpoint_due(sm_job *job, uint64_t bytes, bool another_follows);
+/* A chance to save about `bytes`, on all ranks together. They call `save` if it is due, or if any
+ * of them is cancelled, and then the job fails. Otherwise, with `another_follows`, a cancellation
+ * waits for that next chance. */
+sm_status sm_offer_checkpoint(sm_job *job, uint64_t bytes, bool another_follows,
+                              sm_status (*save)(void *state), void *state);
 
 sm_status sm_checkpoint_create(sm_job *job, sm_checkpoint *checkpoint);
 sm_status sm_checkpoint_write(sm_checkpoint *checkpoint, const void *data, size_t bytes);

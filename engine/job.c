@@ -200,6 +200,13 @@ void sm_reduce(sm_job *job, int64_t *values, size_t count, sm_reduction reductio
     count_message(job, count * sizeof *values, start);
 }
 
+uint64_t sm_agree(sm_job *job, uint64_t value, sm_reduction reduction)
+{
+    int64_t agreed = (int64_t)value;
+    sm_reduce(job, &agreed, 1, reduction);
+    return (uint64_t)agreed;
+}
+
 /* Doubles that are not negative order as their bits do. */
 void sm_reduce_magnitudes(sm_job *job, double *values, size_t count, sm_reduction min_or_max)
 {

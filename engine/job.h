@@ -12,10 +12,9 @@ enum {
 /* The times and flags by which engine/checkpoint.c spaces its saves. */
 typedef struct sm_saving {
     double opened; /* the job */
-    double began;  /* the latest chance */
     double ended;  /* the latest save */
     double seconds;
-    bool behind; /* there is work to save at the next chance, so a cancellation waits */
+    _Atomic bool behind; /* there is work to save at the next chance, so a cancellation waits */
     bool cancelled;
 } sm_saving;
 
@@ -66,6 +65,7 @@ sm_status sm_cancel(sm_job *job);
 
 /* The group's operations, timed and counted for the current pass. */
 void sm_reduce(sm_job *job, int64_t *values, size_t count, sm_reduction reduction);
+uint64_t sm_agree(sm_job *job, uint64_t value, sm_reduction reduction); /* below 2^63 */
 void sm_reduce_magnitudes(sm_job *job, double *values, size_t count, sm_reduction min_or_max);
 void sm_broadcast(sm_job *job, void *data, size_t bytes, int root);
 size_t sm_exchange(sm_job *job, const void *out, size_t out_bytes, int to, void *in,

@@ -126,9 +126,18 @@ sm_status sm_restore_centers(sm_course *course, double *priors)
     return SM_OK;
 }
 
-static sm_status save(sm_course *course, const double *priors)
+typedef struct snapshot {
+    sm_course *course;
+    const double *priors;
+} snapshot;
+
+static sm_status save(void *state)
 {
+    const snapshot *taken = state;
+    sm_course *course = taken->course;
     const sm_model *model = course->model;
+    if (model->source.job->rank != 0)
+        return SM_OK;
     size_t bytes = center_bytes(model);
     sm_checkpoint checkpoint;
     SM_TRY(sm_checkpoint_create(model->source.job, &checkpoint));
@@ -139,7 +148,7 @@ static sm_status save(sm_course *course, const double *priors)
         SM_TRY(sm_checkpoint_write(&checkpoint, piece, length));
     }
     SM_TRY(sm_checkpoint_write(&checkpoint, model->centers, bytes));
-    SM_TRY(sm_checkpoint_write(&checkpoint, priors, prior_bytes(model)));
+    SM_TRY(sm_checkpoint_write(&checkpoint, taken->priors, prior_bytes(model)));
     course->position.max_iterations = model->options.max_iterations;
     course->position.tolerance = model->options.tolerance;
     return sm_checkpoint_commit(&checkpoint, course->identity, &course->position,
@@ -154,8 +163,10 @@ sm_status sm_record_pass(sm_course *course, const double *priors, int64_t moved,
     position->iteration = model->result.iterations;
     position->moved = moved;
     size_t bytes = center_bytes(model) * (position->restart > 0 ? 2 : 1);
-    if (!course->resuming && sm_checkpoint_due(model->source.job, bytes, !last))
-        SM_TRY(save(course, priors));
+    bool another_follows = !last || position->restart + 1 < model->options.restarts;
+    if (!course->resuming)
+        SM_TRY(sm_offer_checkpoint(model->source.job, bytes, another_follows, save,
+                                   &(snapshot){course, priors}));
     course->resuming = false;
     if (position->iteration > 0 && !refill && moved < position->fewest_moved)
         position->fewest_moved = moved;

@@ -106,14 +106,14 @@ static sm_status count_degrees(sm_job *job, cover *cover)
         isolated += key == 0;
         cover->covered[place] = false;
     }
-    star->result.edges = (uint64_t)sm_agree(job, ends, SM_SUM) / 2;
+    star->result.edges = sm_agree(job, ends, SM_SUM) / 2;
     return sm_progress(job, 0, isolated);
 }
 
 /* Algorithm 4. False once no row has an uncovered neighbor, and so only isolated rows are left. */
 static bool find_stars(sm_job *job, cover *cover)
 {
-    uint64_t greatest = (uint64_t)sm_agree(job, sm_greatest_key(&cover->degrees), SM_MAX);
+    uint64_t greatest = sm_agree(job, sm_greatest_key(&cover->degrees), SM_MAX);
     if (greatest < ONE_UNCOVERED)
         return false;
     sm_find_winners(&cover->degrees, greatest, &cover->news);

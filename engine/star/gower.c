@@ -15,6 +15,8 @@ enum {
     BLOCK_BYTES = 256 * 1024 /* stays in a core's cache */
 };
 
+#define SHARE_CELLS 0x1p36
+
 static void expand_row(const sm_job *job, const sm_rows *rows, sm_row row, double *cells)
 {
     job->kernel->to_doubles(row.values, rows->dtype, row.length, cells);
@@ -127,9 +129,9 @@ static void lay_out_search(sm_plan *plan, void *state)
 static uint64_t first_row(const gower *gower, uint64_t own_tile)
 {
     const sm_job *job = gower->star->job;
-    sm_search_share share = gower->star->edges.share;
+    const sm_search_position *share = &gower->star->edges.shares.position;
     uint64_t in_share = own_tile * (unsigned)job->ranks + (unsigned)job->rank;
-    return (in_share * sm_max(share.count, 1) + share.number) * LANES;
+    return (in_share * share->count + share->done) * LANES;
 }
 
 static sm_status load_row(const gower *gower, gower_thread *own, uint64_t number)
@@ -206,20 +208,29 @@ static sm_status search(sm_job *job, void *state)
     return sm_parallel(job, search_blocks, gower);
 }
 
-sm_status sm_search_gower(sm_star_job *star, const sm_data *data, double cutoff)
+static sm_status search_share(void *state)
 {
-    const uint64_t count = data->rows.count;
-    const uint64_t shares = sm_max(star->edges.share.count, 1);
+    gower *gower = state;
+    sm_star_job *star = gower->star;
+    const sm_search_position *share = &star->edges.shares.position;
+    const uint64_t count = gower->rows->count;
+    const uint64_t shares = sm_max(share->count, 1);
     const uint64_t tiles = (count + LANES - 1) / LANES;
-    gower gower = {
-        .star = star,
-        .rows = &data->rows,
-        .cutoff = cutoff,
-        .own_tiles = sm_owned(star->job, (tiles + shares - 1 - star->edges.share.number) / shares)};
+    gower->own_tiles = sm_owned(star->job, (tiles + shares - 1 - share->done) / shares);
+    gower->next = 0;
     sm_phase phase = {.name = "similarities",
                       .lay_out = lay_out_search,
                       .run = search,
-                      .state = &gower,
+                      .state = gower,
                       .threads = SM_ALL_THREADS};
     return sm_star_step(star, phase, sm_owned(star->job, count * (count - 1) / 2 / shares));
+}
+
+sm_status sm_search_gower(sm_star_job *star, const sm_data *data, double cutoff)
+{
+    gower gower = {.star = star, .rows = &data->rows, .cutoff = cutoff};
+    if (star->mode != SM_WORK)
+        return search_share(&gower);
+    double wanted = sm_shares_of_all_pairs(star->job, gower.rows, SHARE_CELLS);
+    return sm_search_shares(star->job, &star->edges.shares, wanted, search_share, &gower);
 }

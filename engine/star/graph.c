@@ -181,7 +181,7 @@ static sm_status write_entries(sm_job *job, builder *build)
 static sm_status run(sm_job *job, void *state)
 {
     builder *build = state;
-    build->batch = (size_t)sm_agree(job, build->batch, SM_MIN);
+    build->batch = sm_agree(job, build->batch, SM_MIN);
     memset(build->cursors, 0, build->star->vertices * sizeof *build->cursors);
     SM_TRY(trade_halves(job, build, count_halves));
     write_offsets(build);
@@ -193,8 +193,8 @@ static sm_status run(sm_job *job, void *state)
 sm_status sm_build_lists(sm_star_job *star)
 {
     if (star->mode == SM_WORK)
-        star->list_bytes = sm_most_list_bytes(
-            star->vertices, (uint64_t)sm_agree(star->job, star->edges.count, SM_SUM));
+        star->list_bytes =
+            sm_most_list_bytes(star->vertices, sm_agree(star->job, star->edges.count, SM_SUM));
     builder build = {.star = star};
     sm_phase phase = {.name = "graph", .lay_out = lay_out, .run = run, .state = &build};
     return sm_star_step(star, phase, 2 * star->edges.count);

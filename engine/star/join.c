@@ -1,11 +1,17 @@
 /* Chooses the method, and runs the phases of the sparse one. */
 #include "engine/star/join_parts.h"
 
+#include "engine/checkpoint.h"
+
 enum {
     SPARSE_PHASES = 3,
     FEWEST_GROUPS = 64,
-    DENSE_ENOUGH = 8 /* columns for each entry of a row, up to which dense tiles are as fast */
+    WORK_PER_SCAN = 100, /* in a share, which reads all rows and records again */
+    DENSE_ENOUGH = 8     /* columns for each entry of a row, up to which dense tiles are as fast */
 };
+
+/* For each worker: some seconds, in the unit of sm_sparse_join.cost. */
+#define SHARE_COST 0x1p30
 
 /* Covers the rounding of a similarity and of a unit row, 2^-53 times a sixteenth of the columns. */
 #define ROUNDING_MARGIN 1e-7
@@ -20,40 +26,62 @@ static sm_join_task make_task(sm_job *job, const sm_data *data, sm_metric metric
     return (sm_join_task){job, data, metric, least, cosine - ROUNDING_MARGIN, edges};
 }
 
-sm_status sm_visit_claims(sm_job *job, unsigned thread, sm_scan *scan, sm_claims *claims,
-                          sm_visitor *visit, void *state)
-{
-    for (sm_range range; sm_claim(claims, &range);) {
-        sm_scan_start(scan, range);
-        for (sm_batch batch; range.first < range.end; range.first += batch.count) {
-            SM_TRY(sm_scan_next(scan, &batch));
-            SM_TRY(visit(state, &batch));
-            SM_TRY(sm_progress(job, thread, batch.count));
-        }
-    }
-    return SM_OK;
-}
-
 static void lay_out_groups(sm_plan *plan, void *state)
 {
     sm_sparse_join *join = state;
-    uint64_t useful = sm_min(join->task.data->rows.entries / SM_SWEEP_ROWS + 1, UINT16_MAX);
+    uint64_t useful = sm_min(join->task.data->rows.entries / SM_SWEEP_ROWS + 1, SM_MOST_GROUPS);
     join->group_count = (uint32_t)sm_clamp(plan->room / 1024, FEWEST_GROUPS, useful);
+    if (join->resumed.groups)
+        join->group_count = (uint32_t)join->resumed.groups;
     join->groups = sm_take(plan, "column groups", join->group_count, sizeof *join->groups);
+}
+
+static sm_grouping describe_grouping(const sm_sparse_join *join)
+{
+    uint64_t hash = sm_random(join->one_group, join->first_folded);
+    for (uint32_t group = 0; group < join->group_count; group++)
+        hash = sm_random(sm_random(hash, join->groups[group].members), join->groups[group].words);
+    return (sm_grouping){join->group_count, join->cell_bits, hash};
+}
+
+/* In a share each worker scans the records, and each block of the verifiers the rows. */
+static double wanted_shares(const sm_sparse_join *join)
+{
+    const sm_job *job = join->task.job;
+    const sm_rows *rows = &join->task.data->rows;
+    double threads = job->settings.threads;
+    double blocks = (double)(rows->count * sm_row_bytes(rows)) / (double)sm_free_bytes(job);
+    double scans = threads * (1 + blocks) * (double)rows->entries;
+    return join->cost / job->ranks / fmax(threads * SHARE_COST, WORK_PER_SCAN * scans);
+}
+
+static sm_status join_share(void *state)
+{
+    sm_sparse_join *join = state;
+    const sm_search_position *position = &join->task.edges->shares.position;
+    sm_job *job = join->task.job;
+    sm_phase sweep = sm_sweep_phase(join);
+    sm_phase verify = sm_verify_phase(join);
+    join->candidates.count = 0;
+    join->copy_words = 0;
+    SM_TRY(sm_phase_run(job, &sweep));
+    if (position->done + 1 == position->count)
+        SM_TRY(sm_close_file(job, join->records));
+    return sm_phase_run(job, &verify);
 }
 
 static sm_status run_sparse(sm_job *job, void *state)
 {
     sm_sparse_join *join = state;
+    sm_shares *shares = &join->task.edges->shares;
     sm_phase record = sm_record_phase(join);
-    sm_phase sweep = sm_sweep_phase(join);
-    sm_phase verify = sm_verify_phase(join);
     SM_TRY(sm_scratch_file(job, &join->records));
     SM_TRY(sm_scratch_file(job, &join->candidates.file));
     SM_TRY(sm_phase_run(job, &record));
-    SM_TRY(sm_phase_run(job, &sweep));
-    SM_TRY(sm_close_file(job, join->records));
-    SM_TRY(sm_phase_run(job, &verify));
+    shares->position.grouping = describe_grouping(join);
+    if (join->resumed.groups && join->resumed.fingerprint != shares->position.grouping.fingerprint)
+        return sm_cannot_resume(job, "another release of starmeans began the search");
+    SM_TRY(sm_search_shares(job, shares, wanted_shares(join), join_share, join));
     return sm_close_file(job, join->candidates.file);
 }
 
@@ -107,9 +135,9 @@ sm_status sm_join(sm_job *job, const sm_data *data, sm_metric metric, double thr
                   sm_edges *edges)
 {
     sm_sparse_join join = {.task = make_task(job, data, metric, threshold, edges)};
-    int64_t dense = prefers_dense(&join.task);
-    sm_reduce(job, &dense, 1, SM_MIN);
-    if (dense)
+    const sm_search_position *position = &edges->shares.position;
+    join.resumed = position->grouping;
+    if (position->count ? !join.resumed.groups : sm_agree(job, prefers_dense(&join.task), SM_MIN))
         return sm_dense_join(&join.task);
     sm_phase inner[SPARSE_PHASES];
     sm_phase phase = sparse_phase(&join, inner);

@@ -20,9 +20,9 @@ size_t sm_join_floor(sm_job *job, const sm_data *data, sm_metric metric);
 /* For a dry run: reports the phases, and adds their scratch space, less the edges, to the usage. */
 void sm_join_describe(sm_job *job, const sm_data *data, sm_metric metric);
 
-/* Checks the rows, of which there are fewer than 2^32, and appends each pair of neighbors to
- * `edges` once, in no set order. The threshold is in (0, 1]. All ranks call it together, each able
- * to read every row, and each finds a share of the pairs. */
+/* Appends each pair of neighbors in the shares that are left to `edges` once, in no set order. The
+ * rows are fewer than 2^32, and have passed sm_check_batch. The threshold is in (0, 1]. All ranks
+ * call it together, each able to read every row, and each finds a part of the pairs. */
 sm_status sm_join(sm_job *job, const sm_data *data, sm_metric metric, double threshold,
                   sm_edges *edges);
 

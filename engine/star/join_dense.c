@@ -12,6 +12,8 @@ enum {
     FEWEST_BYTE_COLUMNS = 17 /* with fewer, bytes save little and are too coarse */
 };
 
+#define SHARE_CELLS 0x1p41
+
 /* Weighed rows that can have neighbors, as floats or, where the join is wide, as doubles. */
 typedef struct held_rows {
     unsigned char *values;
@@ -49,7 +51,6 @@ typedef struct dense_join {
     size_t block_rows;
     size_t probe_rows;
     worker *workers;
-    sm_claims claims;
     sm_range share;
     _Atomic uint64_t next_block;
 } dense_join;
@@ -317,19 +318,6 @@ static sm_status join_blocks(void *state, unsigned thread)
     return sm_flush_edges(&own->sink);
 }
 
-static sm_status check_batch(void *state, const sm_batch *batch)
-{
-    const dense_join *join = state;
-    return sm_check_batch(join->task.job, join->task.data, batch);
-}
-
-static sm_status check_rows(void *state, unsigned thread)
-{
-    dense_join *join = state;
-    return sm_visit_claims(join->task.job, thread, &join->workers[thread].scan, &join->claims,
-                           check_batch, join);
-}
-
 /* The rows before this one come first in part / parts of all pairs. */
 static uint64_t share_start(uint64_t count, uint64_t part, uint64_t parts)
 {
@@ -340,17 +328,10 @@ static sm_status run(sm_job *job, void *state)
 {
     dense_join *join = state;
     uint64_t count = join->task.data->rows.count;
-    sm_search_share share = join->task.edges->share;
-    if (share.number == 0) {
-        sm_pass_begin(job, "check", 0, count);
-        sm_claims_start(&join->claims, (sm_range){0, count}, 1, sm_threads(job));
-        SM_TRY(sm_parallel(job, check_rows, join));
-        sm_pass_end(job);
-    }
-
-    uint64_t parts = sm_max(share.count, 1) * (unsigned)job->ranks;
-    uint64_t part = share.number * (unsigned)job->ranks + (unsigned)job->rank;
-    sm_pass_begin(job, "join", (unsigned)share.number, count / parts);
+    const sm_search_position *share = &join->task.edges->shares.position;
+    uint64_t parts = share->count * (unsigned)job->ranks;
+    uint64_t part = share->done * (unsigned)job->ranks + (unsigned)job->rank;
+    sm_pass_begin(job, "join", (unsigned)share->done, count / parts);
     join->share = (sm_range){share_start(count, part, parts), share_start(count, part + 1, parts)};
     join->next_block = join->share.first;
     if (join->columns > 0)
@@ -388,9 +369,16 @@ void sm_dense_join_describe(const sm_join_task *task)
     sm_phase_describe(task->job, &phase, NULL, 0);
 }
 
-sm_status sm_dense_join(const sm_join_task *task)
+static sm_status join_share(void *state)
 {
+    const sm_join_task *task = state;
     dense_join join;
     sm_phase phase = dense_phase(&join, task);
     return sm_phase_run(task->job, &phase);
+}
+
+sm_status sm_dense_join(sm_join_task *task)
+{
+    double wanted = sm_shares_of_all_pairs(task->job, &task->data->rows, SHARE_CELLS);
+    return sm_search_shares(task->job, &task->edges->shares, wanted, join_share, task);
 }

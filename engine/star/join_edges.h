@@ -3,6 +3,7 @@
 #define SM_ENGINE_STAR_JOIN_EDGES_H
 
 #include "engine/plan.h"
+#include "engine/star/shares.h"
 
 typedef struct sm_edge {
     uint32_t a; /* below b */
@@ -10,17 +11,11 @@ typedef struct sm_edge {
     double similarity;
 } sm_edge;
 
-/* A part of the pairs. Zeroed, it is all of them. */
-typedef struct sm_search_share {
-    uint64_t number;
-    uint64_t count;
-} sm_search_share;
-
 /* The caller opens and closes the file. It holds `count` edges once every sink is flushed. */
 typedef struct sm_edges {
     const sm_file *file;
     _Atomic uint64_t count;
-    sm_search_share share; /* to search next; only Gower and the join of dense rows can divide */
+    sm_shares shares; /* of the search for them */
 } sm_edges;
 
 typedef struct sm_edge_sink {

@@ -15,16 +15,11 @@ typedef struct sm_join_task {
     sm_edges *edges;
 } sm_join_task;
 
-/* Visits the batches that this thread claims, and counts them as progress. */
-typedef sm_status sm_visitor(void *state, const sm_batch *batch);
-sm_status sm_visit_claims(sm_job *job, unsigned thread, sm_scan *scan, sm_claims *claims,
-                          sm_visitor *visit, void *state);
-
 /* Dense rows, and sparse rows that are nearly so. */
 
 size_t sm_dense_join_floor(const sm_join_task *task);
 void sm_dense_join_describe(const sm_join_task *task);
-sm_status sm_dense_join(const sm_join_task *task);
+sm_status sm_dense_join(sm_join_task *task);
 
 /* Sparse rows. Columns are ordered from the rarest to the commonest and cut into groups. The reach
  * of a unit row at a group is the length of its part from that group on. The row is a member of
@@ -37,8 +32,10 @@ sm_status sm_dense_join(const sm_join_task *task);
 enum {
     SM_LEVELS = 256,
     SM_UNIT_WEIGHT = 65534, /* a term's weight is above its unit row's |value| times this */
-    SM_MOST_COPIES = 2,     /* on scratch at a time, as a multiple of the records */
-    SM_EVERY_WORKER = -1
+    SM_GROUP_PLACES = 1 << 16,
+    SM_MOST_COPIES = 2, /* on scratch at a time, as a multiple of the records */
+    SM_EVERY_WORKER = -1,
+    SM_NO_WORKER = -2
 };
 
 typedef struct sm_column_group {
@@ -83,13 +80,17 @@ static inline uint64_t sm_all_records(const sm_rows *rows)
 /* The state of the three phases, which run inside the one that holds the groups. */
 typedef struct sm_sparse_join {
     sm_join_task task;
+    sm_grouping resumed; /* zeroed unless the search is under way */
     sm_column_group *groups;
     uint32_t group_count;
+    unsigned cell_bits;
+    double cost; /* of all groups, estimated in sweeps of one term past a tile */
     bool one_group;
     uint32_t first_folded;  /* with one group: see sm_mark_one_group */
     const sm_file *records; /* in no set order */
     _Atomic uint64_t record_words;
     _Atomic uint64_t copy_words; /* that follow the records */
+    sm_range share;              /* under way, as places: see sm_member_place */
     sm_edges candidates;         /* b is the row of the higher level, and tends to be the shorter */
     sm_claims claims;
     struct sm_recorder *recorders;
@@ -97,10 +98,20 @@ typedef struct sm_sparse_join {
     struct sm_verifier *verifiers;
 } sm_sparse_join;
 
-/* Checks the rows, groups the columns, and writes the records. */
+/* Groups the columns, and writes the records. */
 sm_phase sm_record_phase(sm_sparse_join *join);
 
-/* Writes this rank's candidates, among which are all its pairs of neighbors. */
+/* A pair belongs to the share that has the place of its first member. The places of a group follow
+ * those of the one before, and its rows are spread evenly over them. */
+static inline uint64_t sm_member_place(uint64_t group, uint32_t row)
+{
+    return group * SM_GROUP_PLACES + row * 0x9e3779b1U / (UINT32_MAX / SM_GROUP_PLACES + 1);
+}
+
+/* Sets the share under way, and the worker of each group. Gives the members in the share. */
+uint64_t sm_deal_groups(sm_sparse_join *join, int32_t workers);
+
+/* Writes this rank's candidates in that share, among which are all its pairs of neighbors. */
 sm_phase sm_sweep_phase(sm_sparse_join *join);
 
 /* Writes the candidates that are neighbors as edges. */

@@ -5,7 +5,7 @@
 
 enum {
     FEWEST_CELLS = 1024,
-    MOST_CELLS = 1 << 22,
+    MOST_CELLS = 1 << SM_MOST_CELL_BITS,
     SAMPLED_ROWS = 512,
     SHUFFLING_PRIME = 2659, /* pairs distant rows, as near ones are often alike */
     /* Costs, in sweeps of one term past a tile. */
@@ -37,12 +37,14 @@ static void lay_out(sm_plan *plan, void *state)
     uint64_t useful = sm_min(2 * sm_min(rows->columns, rows->entries), MOST_CELLS + 1) - 1;
     uint64_t cells = sm_clamp(plan->room / 8 / plan->threads, FEWEST_CELLS,
                               rows->entries ? useful : FEWEST_CELLS);
+    join->cell_bits =
+        join->resumed.groups ? (unsigned)join->resumed.cell_bits : sm_floor_bits(cells);
     join->recorders = sm_take(plan, "threads", plan->threads, sizeof *join->recorders);
     for (unsigned thread = 0; thread < plan->threads; thread++) {
         recorder *own = SM_SLOT(join->recorders, thread);
         *own = (recorder){.join = join,
                           .thread = thread,
-                          .marker = {.task = &join->task, .cell_bits = sm_floor_bits(cells)}};
+                          .marker = {.task = &join->task, .cell_bits = join->cell_bits}};
         sm_take_scan(plan, thread, &own->scan, rows, sm_stream_bytes(plan));
         if (thread == 0)
             sm_take_scan(plan, thread, &own->partner, rows, 0);
@@ -57,10 +59,22 @@ static void lay_out(sm_plan *plan, void *state)
     }
 }
 
-static sm_status count_batch(void *state, const sm_batch *batch)
+/* Visits the batches that this thread claims. */
+static sm_status visit_claims(recorder *own, sm_status (*visit)(recorder *, const sm_batch *))
 {
-    recorder *own = state;
-    SM_TRY(sm_check_batch(own->join->task.job, own->join->task.data, batch));
+    for (sm_range range; sm_claim(&own->join->claims, &range);) {
+        sm_scan_start(&own->scan, range);
+        for (sm_batch batch; range.first < range.end; range.first += batch.count) {
+            SM_TRY(sm_scan_next(&own->scan, &batch));
+            SM_TRY(visit(own, &batch));
+            SM_TRY(sm_progress(own->join->task.job, own->thread, batch.count));
+        }
+    }
+    return SM_OK;
+}
+
+static sm_status count_batch(recorder *own, const sm_batch *batch)
+{
     unsigned bits = own->marker.cell_bits;
     uint64_t entries = batch->starts[batch->count] - batch->starts[0];
     for (uint64_t entry = 0; entry < entries; entry++)
@@ -74,7 +88,7 @@ static sm_status count_columns(void *state, unsigned thread)
     recorder *own = &join->recorders[thread];
     memset(own->cells, 0, sizeof(sm_cell) << own->marker.cell_bits);
     memset(own->groups, 0, join->group_count * sizeof *own->groups);
-    return sm_visit_claims(join->task.job, thread, &own->scan, &join->claims, count_batch, own);
+    return visit_claims(own, count_batch);
 }
 
 /* Orders the cells by class. A group has about a tile of entries, or one common column. Keys count
@@ -82,7 +96,7 @@ static sm_status count_columns(void *state, unsigned thread)
 static void group_columns(sm_sparse_join *join, unsigned threads)
 {
     sm_cell *cells = join->recorders[0].cells;
-    uint32_t cell_count = 1U << join->recorders[0].marker.cell_bits;
+    uint32_t cell_count = 1U << join->cell_bits;
     uint64_t entries_before[SM_SIZE_CLASSES + 1] = {0};
     uint32_t cells_before[SM_SIZE_CLASSES + 1] = {0};
     for (uint32_t index = 0; index < cell_count; index++) {
@@ -204,6 +218,7 @@ static sm_status choose_grouping(sm_sparse_join *join)
     memset(join->groups, 0, join->group_count * sizeof *join->groups);
     /* Where a cosine of 0 suffices, neighbors need not share a column. */
     join->one_group = whole < grouped || join->task.least_cosine <= 0;
+    join->cost = (join->one_group ? whole : grouped) * tiles_per_row * SM_SWEEP_ROWS;
     return SM_OK;
 }
 
@@ -217,9 +232,8 @@ static sm_status flush_records(recorder *own)
                             (sm_array){join->records, 0}, first * 4, own->buffer, words * 4);
 }
 
-static sm_status record_batch(void *state, const sm_batch *batch)
+static sm_status record_batch(recorder *own, const sm_batch *batch)
 {
-    recorder *own = state;
     const sm_rows *rows = own->scan.rows;
     for (size_t index = 0; index < batch->count; index++) {
         if (own->used + sm_longest_record(rows) > own->capacity)
@@ -246,7 +260,7 @@ static sm_status record_rows(void *state, unsigned thread)
 {
     sm_sparse_join *join = state;
     recorder *own = &join->recorders[thread];
-    SM_TRY(sm_visit_claims(join->task.job, thread, &own->scan, &join->claims, record_batch, own));
+    SM_TRY(visit_claims(own, record_batch));
     return flush_records(own);
 }
 
@@ -257,12 +271,11 @@ static sm_status run(sm_job *job, void *state)
     sm_range all = {0, join->task.data->rows.count};
     sm_pass_begin(job, "index", 0, 2 * all.end);
     /* The ranks divide the work by groups, so theirs must be the same. */
-    int64_t sizes[2] = {join->group_count, join->recorders[0].marker.cell_bits};
-    sm_reduce(job, sizes, 2, SM_MIN);
-    join->group_count = (uint32_t)sizes[0];
+    join->group_count = (uint32_t)sm_agree(job, join->group_count, SM_MIN);
+    join->cell_bits = (unsigned)sm_agree(job, join->cell_bits, SM_MIN);
     for (unsigned thread = 0; thread < threads; thread++) {
         join->recorders[thread].marker.cells = join->recorders[0].cells;
-        join->recorders[thread].marker.cell_bits = (unsigned)sizes[1];
+        join->recorders[thread].marker.cell_bits = join->cell_bits;
     }
 
     sm_claims_start(&join->claims, all, 1, threads);

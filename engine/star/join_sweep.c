@@ -1,7 +1,6 @@
-/* Divides the groups among the workers, which are the threads of all ranks, and brings their
- * members into memory, in rounds of as many groups as fit. A group that is too large for a round
- * is joined piece against piece. Where many rounds would each scan all the records, one scan first
- * copies out the records of each. */
+/* Brings the members of each worker's groups into memory, in rounds of as many groups as fit. A
+ * group that is too large for a round is joined piece against piece. Where many rounds would each
+ * scan all the records, one scan first copies out the records of each. */
 #include "engine/star/join_tile.h"
 
 #include "io/radix.h"
@@ -13,9 +12,7 @@ enum {
     GLANCED_MARKS = 12,
     MOST_WORDS = 1 << 30,
     MOST_ROUNDS = 1024, /* that one scan serves */
-    COPY_COST = 6,      /* in scans of a record */
-    /* A group with more than this fraction of a worker's pairs is divided among all, by rows. */
-    SHARED_FRACTION = 8
+    COPY_COST = 6       /* in scans of a record */
 };
 
 typedef struct group_round {
@@ -141,6 +138,7 @@ static bool takes(const sweeper *own, const piece *loaded, uint16_t group, uint3
         return false;
     bool mine = own->join->groups[group].worker == own->number ||
                 row % (uint32_t)own->workers == (uint32_t)own->number;
+    mine = mine && within(sm_member_place(group, row), own->join->share);
     return loaded->others ? !mine || !within(at, loaded->others->records) : mine;
 }
 
@@ -334,39 +332,17 @@ static sm_status sweep_groups(void *state, unsigned thread)
     return sm_flush_edges(&own->filter.sink);
 }
 
-/* Neighboring groups cost about the same, so dealing them out in turn is fair. Gives the members
- * of all groups that have a pair. */
-static uint64_t deal_groups(sm_sparse_join *join, int32_t workers)
-{
-    double pairs = 0;
-    for (uint32_t group = 0; group < join->group_count; group++)
-        pairs += (double)join->groups[group].members * join->groups[group].members;
-    uint64_t members = 0;
-    int32_t dealt = 0;
-    for (sm_column_group *group = join->groups; group < join->groups + join->group_count; group++) {
-        double share = (double)group->members * group->members * workers * SHARED_FRACTION;
-        if (group->members < 2)
-            group->worker = workers;
-        else if (workers > 1 && share > pairs)
-            group->worker = SM_EVERY_WORKER;
-        else
-            group->worker = dealt++ % workers;
-        members += group->members < 2 ? 0 : group->members;
-    }
-    return members;
-}
-
 static sm_status run(sm_job *job, void *state)
 {
     sm_sparse_join *join = state;
-    int64_t threads = sm_threads(job);
-    sm_reduce(job, &threads, 1, SM_MIN);
-    int32_t workers = (int32_t)threads * job->ranks;
+    int32_t threads = (int32_t)sm_agree(job, sm_threads(job), SM_MIN);
+    int32_t workers = threads * job->ranks;
     for (int32_t thread = 0; thread < threads; thread++) {
         join->sweepers[thread].number = thread * job->ranks + job->rank;
         join->sweepers[thread].workers = workers;
     }
-    sm_pass_begin(job, "join", 0, deal_groups(join, workers) / (uint64_t)job->ranks);
+    sm_pass_begin(job, "join", (unsigned)join->task.edges->shares.position.done,
+                  sm_deal_groups(join, workers) / (uint64_t)job->ranks);
     SM_TRY(sm_parallel(job, sweep_groups, join));
     sm_pass_end(job);
     return SM_OK;

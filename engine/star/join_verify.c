@@ -314,7 +314,8 @@ static sm_status verify_share(void *state, unsigned thread)
 static sm_status run(sm_job *job, void *state)
 {
     sm_sparse_join *join = state;
-    sm_pass_begin(job, "verify", 0, join->candidates.count);
+    sm_pass_begin(job, "verify", (unsigned)join->task.edges->shares.position.done,
+                  join->candidates.count);
     if (join->candidates.count > 0)
         SM_TRY(sm_parallel(job, verify_share, join));
     sm_pass_end(job);

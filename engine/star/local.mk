@@ -27,3 +27,5 @@ libcore_la_SOURCES += engine/star/steps.c
 libcore_la_SOURCES += engine/star/subset.c engine/star/subset.h
 libcore_la_SOURCES += engine/star/threshold.c engine/star/threshold.h
 libcore_la_SOURCES += engine/star/shares.c engine/star/shares.h
+libcore_la_SOURCES += engine/star/saving.c engine/star/saving.h
+libcore_la_SOURCES += engine/star/join_deal.c

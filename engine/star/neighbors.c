@@ -2,7 +2,7 @@
 
 #include "engine/star/copies.h"
 #include "engine/star/metrics.h"
-#include "engine/star/shares.h"
+#include "engine/star/saving.h"
 #include "engine/star/subset.h"
 #include "engine/star/threshold.h"
 
@@ -69,11 +69,6 @@ static sm_status search(sm_star_job *star, const sm_data *data, uint64_t stride,
     default:
         return join(star, data, threshold);
     }
-}
-
-static sm_status search_every_row(sm_star_job *star, const sm_data *data, double threshold)
-{
-    return search(star, data, 1, threshold);
 }
 
 typedef struct tally {
@@ -185,5 +180,9 @@ sm_status sm_find_neighbors(sm_star_job *star, const sm_histogram *histogram, do
     sm_subset distinct = {.data = *star->data};
     if (star->vertices < star->rows)
         SM_TRY(sm_copy_subset(star, "distinct rows", SM_COPY, star->vertices, &distinct));
-    return sm_search_shares(star, &distinct.data, threshold, search_every_row);
+    SM_TRY(sm_begin_graph(star, threshold));
+    const sm_search_position *position = &star->edges.shares.position;
+    if (position->count > 0 && position->done == position->count)
+        return SM_OK;
+    return search(star, &distinct.data, 1, threshold);
 }

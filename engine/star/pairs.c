@@ -2,6 +2,7 @@
  * their rows in order. */
 #include "engine/star/copies.h"
 #include "engine/star/neighbors.h"
+#include "engine/star/saving.h"
 #include "io/format/csv_writer.h"
 
 /* The key is the lower row, and then the higher. */
@@ -136,6 +137,7 @@ static sm_status steps(sm_star_job *star, void *lister)
     sm_histogram histogram;
     SM_TRY(sm_survey(star, &histogram));
     SM_TRY(sm_find_neighbors(star, &histogram, star->options->thresholds[0], star->copy_pairs));
+    SM_TRY(sm_offer_graph(star, false));
     uint64_t edges = star->mode == SM_WORK ? sm_agree(star->job, star->edges.count, SM_SUM) : 0;
     sm_phase phase = {.name = "pairs", .lay_out = lay_out, .run = run, .state = lister};
     return sm_star_step(star, phase, edges);

@@ -4,6 +4,7 @@
 #include "engine/star/cover.h"
 #include "engine/star/lists.h"
 #include "engine/star/neighbors.h"
+#include "engine/star/saving.h"
 #include "engine/star/threshold.h"
 
 #include <math.h>
@@ -43,9 +44,12 @@ static sm_status cluster(sm_star_job *star, double threshold)
     star->result = (sm_star_result){.threshold = threshold};
     sm_array labels = {0};
     SM_TRY(sm_build_lists(star));
+    SM_TRY(sm_offer_graph(star, true));
     SM_TRY(sm_cover(star));
+    SM_TRY(sm_offer_graph(star, true));
     SM_TRY(sm_link_clusters(star));
     SM_TRY(sm_place_rows(star, &labels));
+    SM_TRY(sm_offer_graph(star, star->number + 1 < star->options->threshold_count));
     return write_tables(star, labels);
 }
 

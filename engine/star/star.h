@@ -52,6 +52,11 @@ typedef struct sm_star_job {
     uint64_t distinct;   /* among the other rows */
     uint64_t copy_pairs; /* of identical rows */
     sm_edges edges;
+    struct {
+        uint64_t input; /* these two are fingerprints; this one is 0 until it is needed */
+        uint64_t options;
+        uint64_t shares;
+    } saved;
 
     unsigned number; /* of the threshold at hand, to which the rest belongs */
     double cutoff;   /* the least similarity of an edge */
@@ -105,14 +110,6 @@ static inline uint64_t sm_most_owned(const sm_job *job, uint64_t count)
 static inline size_t sm_stream_for(const sm_plan *plan, uint64_t bytes)
 {
     return sm_clamp(sm_round_up(bytes, SM_BLOCK_BYTES), SM_BLOCK_BYTES, sm_stream_bytes(plan));
-}
-
-/* The reduction of one number over the ranks. */
-static inline int64_t sm_agree(sm_job *job, uint64_t value, sm_reduction reduction)
-{
-    int64_t agreed = (int64_t)value;
-    sm_reduce(job, &agreed, 1, reduction);
-    return agreed;
 }
 
 /* Sends rank 0 what the reader has left, `most` records at a time, and then an empty message. */

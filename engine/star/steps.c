@@ -98,7 +98,7 @@ sm_status sm_send_records(sm_job *job, sm_reader *reader, size_t most)
 sm_status sm_gather(sm_job *job, sm_array array, size_t record_bytes, uint64_t *count,
                     sm_reader *reader, sm_writer *writer)
 {
-    size_t capacity = (size_t)sm_agree(job, writer->capacity, SM_MIN);
+    size_t capacity = sm_agree(job, writer->capacity, SM_MIN);
     if (job->rank != 0) {
         sm_reader_start(reader, array, record_bytes, 0, *count);
         return sm_send_records(job, reader, capacity / record_bytes);

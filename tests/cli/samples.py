@@ -33,5 +33,11 @@ def documents(name="documents.txt", rows=200, topics=4, length=12):
     return name
 
 
+def children(launcher):
+    """The process ids of the ranks, in the order in which they were started."""
+    lists = Path(f"/proc/{launcher.pid}/task").glob("*/children")
+    return sorted(int(word) for path in lists for word in path.read_text().split())
+
+
 def folder_listing():
     return sorted(str(path) for path in Path().rglob("*"))

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import MEBIBYTE, PATIENCE_SECONDS, sanitized
-from samples import blobs, documents, folder_listing, term_counts
+from samples import blobs, children, documents, folder_listing, term_counts
 
 
 def on_rank(rank, command):
@@ -174,8 +174,7 @@ def test_a_killed_rank_ends_all(starmeans):
     while not Path("out.partial").exists():
         assert launcher.poll() is None and time.monotonic() < deadline
         time.sleep(0.02)
-    children = Path(f"/proc/{launcher.pid}/task").glob("*/children")
-    ranks = sorted(int(word) for path in children for word in path.read_text().split())
+    ranks = children(launcher)
     assert len(ranks) == 3
     os.kill(ranks[-1], signal.SIGKILL)
     assert launcher.wait(PATIENCE_SECONDS) != 0

@@ -4,7 +4,9 @@ import contextlib
 import ctypes
 import os
 import random
+import re
 import resource
+import select
 import signal
 import struct
 import time
@@ -12,13 +14,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.sparse
 from conftest import PATIENCE_SECONDS
-from samples import blobs, term_counts
+from samples import blobs, children, documents, term_counts
 
 ALWAYS = {"STARMEANS_CHECKPOINT_ALWAYS": "1", "OMPI_MCA_odls_base_sigkill_timeout": "0"}
 CHECKPOINT = Path("out.partial/checkpoint")
-MOMENTS = 100 if os.environ.get("STARMEANS_LONG_TESTS") else 12
+LONG = bool(os.environ.get("STARMEANS_LONG_TESTS"))
+MOMENTS = 100 if LONG else 16
 HEAD_BYTES = 192
+STATE = 40  # its offset in the head
 
 KMEANS = ("kmeans", "rows.npy", "-k", 20)
 STAR = ("star", "rows.npy", "--threshold", 0.9)
@@ -29,6 +34,8 @@ JOBS = {
     "sparse": ("kmeans", "counts.npz", "-k", 20, "--metric", "cosine", "--n-init", 2),
     "star": STAR,
     "gower": ("star", "rows.npy", "--metric", "gower", "--threshold", "0.95,0.96"),
+    "short texts": ("star", "short.txt", "--threshold", 0.7),
+    "long rows": ("star", "long.npz", "--threshold", 0.3),
 }
 MEANS = [(), ("--memory", "32M", "--threads", 1), ("--io", "mmap"), ("--readahead", "4K")]
 
@@ -37,6 +44,8 @@ MEANS = [(), ("--memory", "32M", "--threads", 1), ("--io", "mmap"), ("--readahea
 def _inputs(starmeans):
     blobs(rows=3000, columns=8, spread=0.5)
     term_counts(rows=2000)
+    term_counts("long.npz", rows=600, topics=30, length=60)
+    documents("short.txt", rows=2000, topics=40, length=4)
     np.save("start.npy", np.full((20, 8), 50.0))
     np.save("weights.npy", np.arange(3000.0) % 3)
 
@@ -77,13 +86,15 @@ def await_saves(process, count):
 
 
 def kill(process, ranks, draw):
-    if ranks:
-        with contextlib.suppress(OSError, IndexError):  # it has just finished
-            children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
-            os.kill(int(draw.choice(children.split())), signal.SIGKILL)
-    else:
-        process.kill()
+    """Also waits for the ranks, as one may outlast mpirun and still hold the lock."""
+    handles = []
+    with contextlib.suppress(OSError, IndexError):  # it has just finished
+        handles.extend(map(os.pidfd_open, children(process) if ranks else [process.pid]))
+        signal.pidfd_send_signal(draw.choice(handles), signal.SIGKILL)
     process.communicate(timeout=PATIENCE_SECONDS)
+    for handle in handles:
+        assert select.select([handle], [], [], PATIENCE_SECONDS)[0]
+        os.close(handle)
 
 
 @pytest.mark.parametrize("moment", range(MOMENTS))
@@ -101,6 +112,53 @@ def test_a_killed_run_resumes_by_any_means(starmeans, moment):
     assert ("resuming" if saved else "starts again") in run.stderr
     assert outcome(run.result) == unbroken(starmeans, *words)
     assert not Path("out.partial").exists()
+
+
+def shares_done():
+    return struct.unpack_from("<2Q", CHECKPOINT.read_bytes(), STATE)
+
+
+def kill_mid_search(starmeans, words, ranks):
+    """The search may outrun the signal, and then has another try."""
+    for _ in range(50):
+        process = starmeans.start(
+            *words, "-o", "out", "--force", ranks=ranks, env=os.environ | ALWAYS
+        )
+        await_saves(process, 2)
+        kill(process, ranks, random.Random(0))
+        if CHECKPOINT.exists() and 0 < shares_done()[0] < shares_done()[1]:
+            return
+        CHECKPOINT.unlink(missing_ok=True)
+    pytest.fail("no checkpoint was left in the middle of the search")
+
+
+@pytest.mark.parametrize("job", ["short texts", "long rows", "counts"])
+@pytest.mark.parametrize(("before", "after"), [(None, 2), (2, None)])
+def test_a_search_of_sparse_rows_goes_on_where_it_was_killed(starmeans, job, before, after):
+    words = JOBS.get(job, ("star", "counts.npz", "--metric", "jaccard", "--threshold", 0.4))
+    kill_mid_search(starmeans, words, before)
+    done, shares = shares_done()
+    again = (*words, "--memory", "32M", "-o", "out", "--resume", "--force")
+    run = starmeans(*again, ranks=after)
+    assert f"resuming with {100 * done // shares}% of the graph" in run.stderr
+    joins = [entry for entry in run.result.summary["passes"] if entry["name"] == "join"]
+    # The first join is that of the sample.
+    assert [entry["number"] for entry in joins if entry["rank"] == 0] == [0, *range(done, shares)]
+    assert outcome(run.result) == unbroken(starmeans, *words)
+
+
+def test_a_budget_too_small_for_the_saved_index_names_one_that_will_do(starmeans):
+    random = np.random.default_rng(3)
+    columns = random.integers(2**22, size=(20_000, 60))
+    columns[1::2, 1:] = columns[::2, 1:]
+    places = (np.repeat(np.arange(20_000), 60), columns.ravel())
+    matrix = scipy.sparse.csr_matrix((np.ones(columns.size, np.float32), places))
+    scipy.sparse.save_npz("wide.npz", matrix, compressed=False)
+    words = ("star", "wide.npz", "--threshold", 0.9)
+    kill_mid_search(starmeans, (*words, "--memory", "256M", "--threads", 1), None)
+    message = starmeans.fails(*words, "--memory", "10M", "-o", "out", "--resume", "--force")
+    budget = re.search(r"use --memory (\d+M)", message)[1]
+    assert resume(starmeans, *words, "--memory", budget, "--force") == unbroken(starmeans, *words)
 
 
 @pytest.mark.parametrize("job", ["lloyd", "refills"])
@@ -139,9 +197,68 @@ def test_pairs_resume_with_the_whole_graph(starmeans):
     assert Path("out.csv").read_bytes() == Path("whole.csv").read_bytes()
 
 
-@pytest.mark.parametrize("env", [ALWAYS, {}])
-def test_a_signal_leaves_a_checkpoint_and_says_so(starmeans, env):
-    process = starmeans.start(*KMEANS, "--n-init", 10**9, "-o", "out", env=os.environ | env)
+def start_with_unsaved_passes(starmeans, ranks, **how):
+    """Gives the launcher and the workers, just after the job's first save and a few more passes."""
+    process = starmeans.start(*KMEANS, "--n-init", 10**9, "-o", "out", ranks=ranks, **how)
+    assert process.stderr.readline().startswith(b"Found")
+    workers = children(process) if ranks else [process.pid]
+    # A young job saves nothing, and it ages without work too.
+    send(workers, signal.SIGSTOP)
+    time.sleep(3)
+    send(workers, signal.SIGCONT)
+    await_saves(process, 1)
+    written = [writes(workers[0])]
+    while len(set(written)) < 10:
+        written.append(writes(workers[0]))
+        time.sleep(0.01)
+    return process, workers
+
+
+def writes(worker):
+    """Rank 0 writes a line of the summary after each pass."""
+    return re.search(r"syscw: (\d+)", Path(f"/proc/{worker}/io").read_text())[1]
+
+
+def send(workers, number):
+    for worker in workers:
+        os.kill(worker, number)
+
+
+def assert_saved_since(moment, process):
+    process.communicate(timeout=PATIENCE_SECONDS)
+    assert process.returncode != 0
+    assert CHECKPOINT.stat().st_mtime_ns >= moment
+    assert not Path("out").exists()
+
+
+def file_time():
+    Path("now").write_text("now")
+    return Path("now").stat().st_mtime_ns
+
+
+@pytest.mark.parametrize(
+    ("ranks", "chosen"),
+    [(None, [0]), (2, [1]), *([(2, [0]), (3, [0, 1, 2])] if LONG else [])],
+)
+def test_a_signal_to_any_rank_saves_the_passes_since_the_last_checkpoint(starmeans, ranks, chosen):
+    process, workers = start_with_unsaved_passes(starmeans, ranks)
+    moment = file_time()
+    send([workers[rank] for rank in chosen], signal.SIGTERM)
+    assert_saved_since(moment, process)
+
+
+@pytest.mark.skipif(not LONG, reason="STARMEANS_LONG_TESTS is not set")
+def test_so_does_a_signal_to_mpirun(starmeans):
+    """It waits for the timeout before it passes the signal on, and again before it kills."""
+    env = os.environ | {"OMPI_MCA_odls_base_sigkill_timeout": "3"}
+    process, _ = start_with_unsaved_passes(starmeans, 2, env=env)
+    moment = file_time() + 3 * 10**9
+    process.terminate()
+    assert_saved_since(moment, process)
+
+
+def test_a_signal_leaves_a_checkpoint_and_says_so(starmeans):
+    process = starmeans.start(*KMEANS, "--n-init", 10**9, "-o", "out", env=os.environ | ALWAYS)
     await_saves(process, 1)
     process.terminate()
     assert "--resume" in process.communicate(timeout=PATIENCE_SECONDS)[1].decode()
@@ -242,7 +359,6 @@ def with_checksums(checkpoint):
     return head + struct.pack("Q", digest(head, len(head), 0)) + body
 
 
-STATE = 40
 IMPOSSIBLE = {
     (*KMEANS, "--algorithm", "online", "--max-iter", 2): [
         (STATE, "Q", 1),  # a restart after the last
@@ -252,6 +368,7 @@ IMPOSSIBLE = {
     ],
     STAR: [
         (STATE + 8, "Q", 0),  # no shares
+        (STATE + 16, "Q", 64),  # groups of columns, in dense rows
         (HEAD_BYTES, "I", 3000),  # an edge to a row after the last
         (HEAD_BYTES, "Q", 0),  # a loop
         (HEAD_BYTES + 8, "d", np.nan),
@@ -283,6 +400,18 @@ def test_checkpoints_of_version_1_still_open(starmeans, words):
     CHECKPOINT.parent.mkdir()
     CHECKPOINT.write_bytes(stored.read_bytes())
     assert resume(starmeans, *words, "rows.npy") == unbroken(starmeans, *words, "rows.npy")
+
+
+@pytest.mark.parametrize(("name", "done"), [("sparse-1", 100), ("sparse-2", 50)])
+def test_so_do_those_of_sparse_rows(starmeans, name, done):
+    lines = (" ".join(f"w{(row * row + step * row) % 97}" for step in range(4)) for row in range(90))
+    Path("lines.txt").write_text("\n".join(lines))
+    words = ("star", "lines.txt", "--threshold", 0.25)
+    CHECKPOINT.parent.mkdir()
+    CHECKPOINT.write_bytes((Path(__file__).with_name("checkpoints") / name).read_bytes())
+    run = starmeans(*words, "-o", "out", "--resume")
+    assert f"resuming with {done}%" in run.stderr
+    assert outcome(run.result) == unbroken(starmeans, *words)
 
 
 @pytest.mark.parametrize("options", [("--sample", 2), ("--standardize", "--metric", "cosine")])

@@ -33,6 +33,9 @@ typedef struct trial {
     unsigned threads;
     const char *kernel;
     int ranks;
+    sm_search_position position; /* at the start */
+    uint64_t stop;               /* after so many shares; 0: at the end */
+    sm_search_position reached;
     graph shares[MOST_RANKS];
 } trial;
 
@@ -45,6 +48,17 @@ static size_t floor_of(const trial *join)
     return floor;
 }
 
+typedef struct breaker {
+    const sm_search_position *position;
+    uint64_t end;
+} breaker;
+
+static sm_status break_off(void *state)
+{
+    const breaker *own = state;
+    return own->position->done == own->end ? SM_CANCELLED : SM_OK;
+}
+
 /* The ranks differ in memory, threads and kernel. */
 static void join_share(const sm_group *group, void *context)
 {
@@ -54,10 +68,17 @@ static void join_share(const sm_group *group, void *context)
     rig_open(&rig, sm_max(join->workspace, floor_of(join)) * (1 + rank % 3),
              (sm_settings){.group = group,
                            .threads = join->threads + rank % 2,
+                           .checkpoints.at_every_chance = true,
                            .kernel = rank ? some_kernel(rank) : join->kernel});
-    sm_edges edges = {0};
+    sm_edges edges = {.shares.position = join->position};
+    breaker stop = {&edges.shares.position, join->stop};
+    edges.shares.after_each = join->stop ? break_off : NULL;
+    edges.shares.state = &stop;
     assert_ok(&rig, sm_result_file(rig.job, "edges", &edges.file));
-    assert_ok(&rig, sm_join(rig.job, join->data, join->metric, join->threshold, &edges));
+    sm_status status = sm_join(rig.job, join->data, join->metric, join->threshold, &edges);
+    ck_assert_msg(status == (join->stop ? SM_CANCELLED : SM_OK), "%s", rig.error.message);
+    if (rank == 0)
+        join->reached = edges.shares.position;
     size_t bytes = 0;
     const void *found = rig_result(&rig, "edges", &bytes);
     ck_assert_uint_eq(bytes, edges.count * sizeof(sm_edge));
@@ -155,6 +176,30 @@ static void assert_finds(trial *join, graph expected)
     free(found.edges);
 }
 
+/* Breaks a search off, and goes on with more memory and other threads and ranks. */
+static void assert_resumes(trial join, graph expected, uint64_t *seed)
+{
+    join.stop = 1 + random_below(seed, 7);
+    graph first = run_join(&join);
+    ck_assert_uint_lt(join.reached.done, join.reached.count);
+    join.position = join.reached;
+    join.stop = 0;
+    join.workspace = LARGE_WORKSPACE;
+    join.threads = 1 + (unsigned)random_below(seed, 3);
+    join.ranks = 1 + (int)random_below(seed, 3);
+    graph rest = {malloc((expected.count + 1) * sizeof(sm_edge)), 0};
+    size_t found = 0;
+    for (const sm_edge *edge = expected.edges; edge < expected.edges + expected.count; edge++)
+        if (found < first.count && compare_edges(edge, &first.edges[found]) == 0)
+            found++;
+        else
+            rest.edges[rest.count++] = *edge;
+    ck_assert_uint_eq(found, first.count);
+    assert_finds(&join, rest);
+    free(first.edges);
+    free(rest.edges);
+}
+
 /* At the floor, in a small and in a large workspace, and on ranks. */
 static void assert_always_finds(trial join, graph expected, uint64_t *seed)
 {
@@ -167,6 +212,9 @@ static void assert_always_finds(trial join, graph expected, uint64_t *seed)
         join.ranks = index < 3 ? 1 : 2 + (int)random_below(seed, 4);
         assert_finds(&join, expected);
     }
+    join.workspace = workspaces[random_below(seed, 4)];
+    join.ranks = 1 + (int)random_below(seed, 2);
+    assert_resumes(join, expected, seed);
 }
 
 /* Rows of about `length` words, some rare and some common. Some rows are empty or long, and half
@@ -470,13 +518,6 @@ START_TEST(a_row_with_a_missing_cell_has_no_neighbors)
     stretch_columns(&sparse);
     sm_data *data = _i < 2 ? &dense.data : &sparse.data;
     join.data = data;
-
-    rig rig;
-    rig_open(&rig, SMALL_WORKSPACE, (sm_settings){0});
-    ck_assert_int_eq(sm_join(rig.job, data, join.metric, 0.1, &(sm_edges){0}), SM_BAD_INPUT);
-    ck_assert_ptr_nonnull(strstr(rig.error.message, "row 1, column"));
-    rig_close(&rig);
-
     data->rows.missing_cells = true;
     assert_finds(&join, (graph){&(sm_edge){0, 2, 1}, 1});
     free_sparse_data(&sparse);

@@ -310,6 +310,25 @@ static double all_alike(void *calls, uint64_t a, uint64_t b)
     return 0.5;
 }
 
+START_TEST(a_bad_value_is_refused_with_its_place)
+{
+    double values[] = {1, 2, 3, 1, NAN, 3, 1, 2, 3};
+    dense_input dense;
+    sparse_input sparse;
+    dense_data(&dense, values, SM_FLOAT64, 3, 3);
+    sparse_data(&sparse, values, 3, 3);
+    sm_star_options options = {.metric = _i % 2 ? SM_COSINE : SM_JACCARD};
+    rig rig;
+    rig_open(&rig, 1 << 20, (sm_settings){0});
+    ck_assert_int_eq(
+        sm_star(rig.job, _i < 2 ? &dense.data : &sparse.data, &options, &(sm_star_result){0}),
+        SM_BAD_INPUT);
+    ck_assert_ptr_nonnull(strstr(rig.error.message, "row 1, column 1"));
+    rig_close(&rig);
+    free_sparse_data(&sparse);
+}
+END_TEST
+
 START_TEST(a_graph_too_large_for_the_scratch_volume_is_refused_early)
 {
     rig rig;
@@ -349,6 +368,7 @@ SUITE(star)
     tcase_add_loop_test(tests, pairs_are_the_reference_however_the_job_runs, 200, 230);
     tcase_add_loop_test(tests, each_threshold_of_a_list_has_its_own_result, 300, 315);
     tcase_add_loop_test(tests, a_refusal_and_a_dry_run_name_a_workspace_that_works, 400, 415);
+    tcase_add_loop_test(tests, a_bad_value_is_refused_with_its_place, 0, 4);
     tcase_add_test(tests, a_graph_too_large_for_the_scratch_volume_is_refused_early);
     tcase_add_test(tests, so_are_the_pairs_of_too_many_copies);
 }
