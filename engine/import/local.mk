@@ -23,8 +23,7 @@ libcore_la_SOURCES += engine/import/table.c
 libcore_la_SOURCES += engine/import/table_cells.c engine/import/table_cells.h
 libcore_la_SOURCES += engine/import/table_chunks.c engine/import/table_chunks.h
 libcore_la_SOURCES += engine/import/table_columns.c engine/import/table_columns.h
-libcore_la_SOURCES += engine/import/table_reader.c engine/import/table_reader.h \
-	engine/import/table_totals.c engine/import/table_totals.h \
-	engine/import/census.c engine/import/census.h
 libcore_la_SOURCES += engine/import/table_reader.c engine/import/table_reader.h
+libcore_la_SOURCES += engine/import/table_totals.c engine/import/table_totals.h
+libcore_la_SOURCES += engine/import/census.c engine/import/census.h
 libcore_la_SOURCES += engine/import/pieces.c engine/import/pieces.h

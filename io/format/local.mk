@@ -26,7 +26,7 @@ libcore_la_SOURCES += io/format/utf8.c io/format/utf8.h
 libcore_la_SOURCES += io/format/cell.c io/format/cell.h
 libcore_la_SOURCES += io/format/csv.c io/format/csv.h
 libcore_la_SOURCES += io/format/csv_first_line.c io/format/csv_first_line.h
-libcore_la_SOURCES += io/format/csv_head.c io/format/csv_head.h \
-	io/format/csv_commas.c io/format/csv_commas.h
+libcore_la_SOURCES += io/format/csv_head.c io/format/csv_head.h
+libcore_la_SOURCES += io/format/csv_commas.c io/format/csv_commas.h
 libcore_la_SOURCES += io/format/csv_record.c io/format/csv_record.h
 libcore_la_SOURCES += io/format/words.c io/format/words.h
