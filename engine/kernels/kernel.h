@@ -7,6 +7,7 @@
 #ifndef SM_ENGINE_KERNELS_KERNEL_H
 #define SM_ENGINE_KERNELS_KERNEL_H
 
+#include "engine/kernels/sparse_types.h"
 #include "io/rows.h"
 
 enum {
@@ -141,14 +142,6 @@ typedef struct sm_grid {
 
 typedef int64_t sm_limb[SM_SUM_COLUMNS];
 
-/* Centers for sparse rows, with a line of `stride` doubles for each column. */
-typedef struct sm_column_table {
-    double *values;  /* a center is its values times its factor */
-    double *factors; /* these two have `stride` elements too */
-    double *squares;
-    size_t stride; /* a multiple of SM_SUM_COLUMNS */
-} sm_column_table;
-
 /* The filter for sparse rows works on terms, whose weights are fractions of 2^16. */
 enum {
     SM_SWEEP_STEP = 32,
@@ -203,6 +196,10 @@ typedef struct sm_kernel {
      * they fall short by more than its count * 2^16. The limit is below 2^16. */
     void (*sweep)(const sm_sparse_tile *tile, const sm_term *terms, const sm_span *probes,
                   size_t count, int32_t limit, sm_hits *hits);
+    /* Keeps, in order, each center whose defined square from a sparse row may be the least, and at
+     * most |row|^2 + limit. Returns their count. */
+    uint32_t (*screen)(const sm_column_table *table, const sm_screened_row *row, float limit,
+                       const sm_sieve *sieve);
 
     /* Conversions. The one to floats is for the types that they hold exactly. */
     void (*to_doubles)(const void *values, sm_dtype dtype, size_t count, double *doubles);
@@ -219,9 +216,6 @@ typedef struct sm_kernel {
     /* center = keep * center + take * row. Returns about the square of the center's step. */
     double (*pull)(double *center, const void *row, bool wide, double keep, double take,
                    uint32_t columns);
-    /* |c|^2 + the sum of x (x - 2c) over the entries in order, for `count` centers, rounded up. */
-    void (*sparse_distances)(const double *values, const uint32_t *indices, uint32_t length,
-                             const sm_column_table *centers, size_t count, double *squares);
     /* For each of SM_GOWER_ROWS rows, stored column by column: 1 less the mean, in column order, of
      * min(|x - row| * scale, 1) where neither is NaN. False, at once, if all sums pass `limit`. */
     bool (*gower)(const double *tile, const double *row, const double *scales, uint32_t columns,
@@ -240,6 +234,9 @@ typedef struct sm_kernel {
     void (*carry)(const sm_grid *grid, sm_limb *sums);
     /* The carried sums over a divisor, to within a hair of half an ulp. */
     void (*divide)(const sm_grid *grid, const sm_limb *sums, double divisor, double *quotients);
+    /* Carries and divides a patch's groups, into its `after` and `nonzero`. */
+    void (*divide_groups)(const sm_grid *grid, sm_limb *sums, double divisor,
+                          const sm_patch *patch);
 } sm_kernel;
 
 /* The kernel of that name, or for NULL the fastest. NULL if this CPU cannot run it. */

@@ -11,4 +11,4 @@ libcore_la_SOURCES += engine/kernels/neon.c
 endif
 libcore_la_SOURCES += engine/kernels/sweep.h
 libcore_la_SOURCES += engine/kernels/gower.h
-libcore_la_SOURCES += engine/kernels/sparse.h
+libcore_la_SOURCES += engine/kernels/sparse.h engine/kernels/sparse_types.h

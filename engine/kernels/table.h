@@ -16,6 +16,6 @@
         .encode = encode, .score = score, .rank = rank, .select = select_rows, .judge = judge,     \
         .sweep = sweep, .to_doubles = to_doubles, .to_floats = to_floats, .to_bytes = to_bytes,    \
         .squared_distance = squared_distance, .dot = dot, .rescale = rescale, .pull = pull,        \
-        .sparse_distances = sparse_distances, .survey = survey, .add_row = add_row,                \
+        .screen = screen, .divide_groups = divide_groups, .survey = survey, .add_row = add_row,    \
         .add_entries = add_entries, .carry = carry, .divide = divide, .gower = gower,              \
     }

@@ -159,8 +159,8 @@ static sm_status follow(void *state, unsigned thread)
 
 sm_status sm_centers_follow(sm_centers *centers, const float *drifts)
 {
-    if (sm_sparse(centers->source))
-        return sm_sparse_follow(centers, drifts);
+    if (sm_sparse(centers->source)) /* a patch leaves nothing to follow */
+        return SM_OK;
     sm_job *job = centers->source->job;
     following work = {.centers = centers, .drifts = drifts};
     sm_claims_start(&work.center_claims, (sm_range){0, centers->count}, 1, sm_threads(job));
@@ -173,8 +173,9 @@ sm_status sm_centers_set(sm_centers *centers, double *values, uint32_t count)
 {
     centers->values = values;
     centers->count = count;
-    if (!sm_sparse(centers->source))
-        fit_frame(centers);
+    if (sm_sparse(centers->source))
+        return sm_sparse_set(centers);
+    fit_frame(centers);
     return sm_centers_follow(centers, NULL);
 }
 
@@ -188,6 +189,7 @@ void sm_centers_copy(sm_centers *copy, const sm_centers *centers, double *values
 {
     copy->count = centers->count;
     if (sm_sparse(centers->source)) {
+        copy->values = values;
         sm_sparse_copy(copy, centers);
         return;
     }

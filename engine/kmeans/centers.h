@@ -47,7 +47,7 @@ sm_status sm_centers_follow(sm_centers *centers, const float *drifts);
 /* The same for one dense center, on one thread. */
 void sm_centers_follow_one(sm_centers *centers, uint32_t center);
 
-/* Makes `copy` equal to `centers`, with its dense values in `values`. */
+/* Makes `copy` equal to `centers`, with its values in `values`. */
 void sm_centers_copy(sm_centers *copy, const sm_centers *centers, double *values);
 
 /* The defined squared distance. */

@@ -169,6 +169,9 @@ static sm_status begin_scan(sm_contest *contest, const sm_leader *seeds, size_t 
         contest->contestants[thread].largest_mass = 0;
     }
     contest->seeds = seeds;
+    if (sm_sparse(contest->source) && sm_partition_is_replicated(&contest->source->partition))
+        return sm_sparse_load(&contest->centers, contest->model->centers, &contest->sweep, seeds,
+                              (uint32_t)count);
     SM_TRY(sm_load_seeds(contest, seeds, count));
     return sm_centers_set(&contest->centers, contest->model->centers, (uint32_t)count);
 }

@@ -41,7 +41,7 @@ static void lay_out(sm_plan *plan, void *state)
         own->search.tight_lower = lloyd->online;
         own->labels = sm_take(plan, "row state", batch_rows, sizeof *own->labels);
         own->movers = sm_take(plan, "row state", batch_rows, sizeof *own->movers);
-        own->center = sm_take(plan, "centers", sm_columns(source), sizeof *own->center);
+        sm_take_patch(plan, &own->patch, source);
         if (lloyd->online)
             sm_take_online_task(plan, &own->task, source, k);
     }
@@ -89,6 +89,11 @@ static sm_status assign_points(void *state, unsigned thread, const sm_points *po
         moved += own->labels[point] != labels[point];
     }
     for (size_t index = 0; index < moved; index++) {
+        if (points->batch.starts && index + 2 < moved) {
+            uint32_t later = own->movers[index + 2];
+            sm_sums_prefetch(&lloyd->sums, thread, sm_point(points, later), labels[later]);
+            sm_sums_prefetch(&lloyd->sums, thread, sm_point(points, later), own->labels[later]);
+        }
         uint32_t point = own->movers[index];
         sm_sums_move(&lloyd->sums, thread, points, point, labels[point], own->labels[point]);
         labels[point] = own->labels[point];
@@ -149,26 +154,35 @@ static sm_status assign_rows(sm_job *job, sm_lloyd *lloyd, int64_t *moved)
 
 /* Averaging the online tasks' centers by their counts comes to the mean of the prior and the rows,
  * so the exact sums serve both algorithms. */
-static void update_center(const sm_lloyd *lloyd, uint32_t cluster, double *next)
+static void update_center(const sm_lloyd *lloyd, uint32_t cluster, sm_patch *patch)
 {
     const sm_centers *centers = &lloyd->centers;
-    double *center = sm_center(centers, cluster);
-    size_t bytes = centers->columns * sizeof *center;
+    bool sparse = sm_sparse(lloyd->source);
+    double *center = sparse ? patch->before : sm_center(centers, cluster);
+    double *next = patch->after;
+    uint32_t length = centers->columns;
     bool refilled = lloyd->drifts[cluster] != 0;
     double weight = sm_sums_weight(&lloyd->sums, cluster);
     double prior = lloyd->online && !refilled ? lloyd->priors[cluster] : 0;
     lloyd->priors[cluster] = weight * PRIOR_SHARE;
-    sm_sums_divide(&lloyd->sums, cluster, prior + weight, next);
+    if (sparse)
+        length = sm_cut_patch(patch, centers, &lloyd->sums, cluster, prior + weight);
+    else
+        sm_sums_divide(&lloyd->sums, cluster, prior + weight, next);
+    size_t bytes = length * sizeof *center;
     if (prior > 0)
-        centers->kernel->pull(next, center, true, 1, prior / (prior + weight), centers->columns);
+        centers->kernel->pull(next, center, true, 1, prior / (prior + weight), length);
     /* Rows that cancel out have no direction, so their center stays. */
-    if (lloyd->source->cosine && !sm_normalize(centers->kernel, next, centers->columns))
+    if (lloyd->source->cosine && !sm_normalize(centers->kernel, next, length))
         memcpy(next, center, bytes);
     if (!refilled && memcmp(next, center, bytes) == 0)
         return;
-    lloyd->drifts[cluster] = sm_at_most(
-        centers, centers->kernel->squared_distance(next, true, center, centers->columns));
-    memcpy(center, next, bytes);
+    lloyd->drifts[cluster] =
+        sm_at_most(centers, centers->kernel->squared_distance(next, true, center, length));
+    if (sparse)
+        sm_apply_patch(patch, centers, cluster);
+    else
+        memcpy(center, next, bytes);
 }
 
 typedef struct updating {
@@ -184,7 +198,7 @@ static sm_status update_some(void *state, unsigned thread)
         for (uint32_t cluster = (uint32_t)claimed.first; cluster < claimed.end; cluster++)
             if (sm_sums_members(&lloyd->sums, cluster) > 0 &&
                 (lloyd->online || sm_sums_changed(&lloyd->sums, cluster)))
-                update_center(lloyd, cluster, lloyd->workers[thread].center);
+                update_center(lloyd, cluster, &lloyd->workers[thread].patch);
     return SM_OK;
 }
 

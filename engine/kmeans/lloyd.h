@@ -13,7 +13,7 @@ typedef struct sm_lloyd_worker {
     sm_online_task task;
     int32_t *labels; /* of a batch */
     uint32_t *movers;
-    double *center;
+    sm_patch patch; /* of a center; for dense rows, only `after` */
     int64_t moved;
 } sm_lloyd_worker;
 

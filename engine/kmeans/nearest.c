@@ -12,7 +12,7 @@ void sm_take_search(sm_plan *plan, sm_search *search, const sm_centers *centers,
 {
     *search = (sm_search){0};
     if (sm_sparse(centers->source)) {
-        sm_take_sparse_search(plan, &search->sparse, centers, capacity);
+        sm_take_sparse_search(plan, &search->sparse, capacity);
         return;
     }
     sm_precision deepest = centers->filters[SM_FLOATS].used ? SM_FLOATS : SM_BYTES;
@@ -206,8 +206,8 @@ static void search_sparse(sm_search *search, const sm_centers *centers, const sm
 {
     for (uint32_t row = 0; row < search->count; row++) {
         double limit = search->labels[row] == SM_UNLABELLED ? INFINITY : search->squares[row];
-        sm_nearest nearest = sm_sparse_nearest(&search->sparse, centers,
-                                               sm_point(points, search->points[row]), limit);
+        sm_nearest nearest =
+            sm_sparse_nearest(&search->sparse, centers, points, search->points[row], limit);
         contend(search, row, nearest.center, nearest.square);
     }
 }

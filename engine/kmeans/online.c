@@ -5,9 +5,9 @@ void sm_take_online_task(sm_plan *plan, sm_online_task *task, const sm_source *s
     *task = (sm_online_task){0};
     sm_take_centers(plan, &task->centers, source, k);
     task->counts = sm_take(plan, "centers of tasks", k, sizeof *task->counts);
+    task->values = sm_take(plan, "centers of tasks", k, sm_columns(source) * sizeof(double));
     if (sm_sparse(source))
         return;
-    task->values = sm_take(plan, "centers of tasks", k, sm_columns(source) * sizeof(double));
     task->drifts = sm_take(plan, "centers of tasks", k, sizeof *task->drifts);
 }
 
@@ -39,33 +39,17 @@ static step count_row(sm_online_task *task, uint32_t center, double weight, doub
     return (step){before / after, weight / after};
 }
 
-/* Only the row's own columns change, since the center is its values times a factor. */
-static void pull_sparse(sm_online_task *task, uint32_t center, sm_row row, step pull)
-{
-    const sm_column_table *table = &task->centers.sparse.table;
-    const double *values = row.values;
-    double factor = table->factors[center] * pull.keep;
-    double square = table->squares[center] * pull.keep * pull.keep;
-    for (uint32_t entry = 0; entry < row.length; entry++) {
-        double *value = &table->values[row.indices[entry] * table->stride + center];
-        double added = pull.take * values[entry];
-        square += added * (added + 2 * factor * *value);
-        *value += added / factor;
-    }
-    table->factors[center] = factor;
-    table->squares[center] = square;
-}
-
 static void label_sparse(sm_online_task *task, sm_search *search, const sm_points *points,
                          size_t point, int32_t *labels)
 {
-    search->count = 0;
-    sm_search_add(search, point, SM_UNLABELLED, SM_UNKNOWN_SQUARE, INFINITY);
-    sm_search_run(search, &task->centers, points, sm_all_centers(&task->centers));
-    uint32_t center = (uint32_t)(labels[point] = search->labels[0]);
-    if (sm_weight(points, point) > 0)
-        pull_sparse(task, center, sm_point(points, point),
-                    count_row(task, center, sm_weight(points, point), search->squares[0]));
+    const sm_centers *centers = &task->centers;
+    labels[point] = sm_sparse_nearest(&search->sparse, centers, points, point, INFINITY).center;
+    if (sm_weight(points, point) == 0)
+        return;
+    uint32_t center = (uint32_t)labels[point];
+    double square = centers->source->cosine ? sm_exact_square(centers, points, point, center) : 0;
+    step pull = count_row(task, center, sm_weight(points, point), square);
+    sm_sparse_pull(centers, center, sm_point(points, point), pull.keep, pull.take);
 }
 
 /* The search saw the centers as they were before the tile's earlier rows pulled some of them. */

@@ -1,114 +1,311 @@
 #include "engine/kmeans/centers.h"
 
 enum {
-    TABLE_GRAIN = 256
+    WORD_COLUMNS = 64
 };
 
 void sm_take_sparse_centers(sm_plan *plan, sm_centers *centers, uint32_t capacity)
 {
-    size_t stride = sm_round_up(capacity, SM_SUM_COLUMNS);
-    sm_column_table *table = &centers->sparse.table;
-    table->values = sm_take(plan, "centers by column", centers->columns, stride * sizeof(double));
-    table->factors = sm_take(plan, "centers by column", stride, sizeof(double));
-    table->squares = sm_take(plan, "centers by column", stride, sizeof(double));
+    const char *region = "centers by column";
+    size_t stride = sm_round_up(capacity, SM_LINE_CENTERS);
+    size_t words = sm_round_up(centers->columns, WORD_COLUMNS) / WORD_COLUMNS;
+    centers->sparse = (sm_sparse_centers){
+        .table = {.values = sm_take(plan, region, centers->columns, stride * sizeof(uint16_t)),
+                  .gains = sm_take(plan, region, stride, sizeof(float)),
+                  .squares = sm_take(plan, region, stride, sizeof(float))},
+        .support = sm_take(plan, region, capacity, words * sizeof(uint64_t)),
+        .support_words = words,
+        .factors = sm_take(plan, region, capacity, sizeof(double)),
+        .squares = sm_take(plan, region, capacity, sizeof(double)),
+    };
 }
 
-/* In column order, so that a row equal to the center is at distance 0 exactly. */
-static void measure_square(const sm_centers *centers, uint32_t center)
+static uint64_t *support_of(const sm_centers *centers, uint32_t center)
 {
-    const double *values = sm_center(centers, center);
-    double square = 0;
-    for (uint32_t column = 0; column < centers->columns; column++)
-        square += values[column] * values[column];
-    centers->sparse.table.squares[center] = square;
+    return centers->sparse.support + center * centers->sparse.support_words;
 }
 
-static void tabulate(const sm_centers *centers, sm_range columns)
+static size_t lowest_column(size_t word, uint64_t bits)
+{
+    return word * WORD_COLUMNS + (size_t)__builtin_ctzll(bits);
+}
+
+/* Unlike a comparison, this tells -0 from 0. */
+static bool has_bits(double value)
+{
+    uint64_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    return bits != 0;
+}
+
+static uint16_t *table_entry(const sm_centers *centers, uint32_t center, size_t column)
 {
     const sm_column_table *table = &centers->sparse.table;
-    for (size_t first = 0; first < table->stride; first += SM_SUM_COLUMNS)
-        for (size_t column = columns.first; column < columns.end; column++)
-            for (size_t center = first; center < first + SM_SUM_COLUMNS; center++)
-                table->values[column * table->stride + center] =
-                    center < centers->count ? sm_center(centers, center)[column] : 0;
+    return table->values + column * table->stride + sm_table_place(center);
 }
 
-typedef struct tabulating {
-    const sm_centers *centers;
-    const float *drifts;
-    sm_claims center_claims;
-    sm_claims column_claims;
-} tabulating;
-
-static sm_status follow(void *state, unsigned thread)
+static void put_value(const sm_centers *centers, uint32_t center, size_t column, double value)
 {
-    (void)thread;
-    tabulating *work = state;
-    for (sm_range claimed; sm_claim(&work->center_claims, &claimed);)
-        for (uint32_t center = (uint32_t)claimed.first; center < claimed.end; center++)
-            if (!work->drifts || work->drifts[center] != 0)
-                measure_square(work->centers, center);
-    for (sm_range claimed; sm_claim(&work->column_claims, &claimed);)
-        for (; claimed.first < claimed.end; claimed.first += TABLE_GRAIN)
-            tabulate(work->centers,
-                     (sm_range){claimed.first, sm_min(claimed.first + TABLE_GRAIN, claimed.end)});
+    sm_center(centers, center)[column] = value;
+    support_of(centers, center)[column / WORD_COLUMNS] |= (uint64_t)1 << column % WORD_COLUMNS;
+    *table_entry(centers, center, column) = sm_table_value(value);
+}
+
+static void put_size(const sm_centers *centers, uint32_t center, double factor, double square)
+{
+    centers->sparse.factors[center] = factor;
+    centers->sparse.squares[center] = square;
+    centers->sparse.table.gains[center] = (float)(2 * factor);
+    centers->sparse.table.squares[center] = square > 0 ? (float)square : 0;
+}
+
+/* Brings the table, the support and the square up to date with the values. The square is summed in
+ * column order, so that a row equal to the center is at distance 0 exactly. */
+static void follow(const sm_centers *centers, uint32_t center)
+{
+    const double *values = sm_center(centers, center);
+    uint64_t *support = support_of(centers, center);
+    uint16_t *entries = table_entry(centers, center, 0);
+    size_t stride = centers->sparse.table.stride;
+    double square = 0;
+    for (size_t word = 0, words = centers->sparse.support_words; word < words; word++) {
+        uint64_t left = 0;
+        for (uint64_t bits = support[word]; bits; bits &= bits - 1) {
+            size_t column = lowest_column(word, bits);
+            square += values[column] * values[column];
+            entries[column * stride] = sm_table_value(values[column]);
+            left |= bits & -bits & -(uint64_t)has_bits(values[column]);
+        }
+        support[word] = left;
+    }
+    put_size(centers, center, 1, square);
+}
+
+/* Adding 0 turns -0 into 0, which leaves the support. */
+static void rescale(const sm_centers *centers, uint32_t center, double factor)
+{
+    double *values = sm_center(centers, center);
+    const uint64_t *support = support_of(centers, center);
+    for (size_t word = 0; word < centers->sparse.support_words; word++)
+        for (uint64_t bits = support[word]; bits; bits &= bits - 1)
+            values[lowest_column(word, bits)] = values[lowest_column(word, bits)] * factor + 0.0;
+    follow(centers, center);
+}
+
+/* The table must be all 0, or of the same count. No row is near the rest of its last line. */
+static void shape_table(sm_centers *centers)
+{
+    sm_column_table *table = &centers->sparse.table;
+    table->count = centers->count;
+    table->stride = sm_round_up(centers->count, SM_LINE_CENTERS);
+    for (size_t center = centers->count; center < table->stride; center++) {
+        table->gains[center] = 0;
+        table->squares[center] = INFINITY;
+    }
+}
+
+static void find_support(const sm_centers *centers, uint32_t center)
+{
+    const double *values = sm_center(centers, center);
+    uint64_t *support = support_of(centers, center);
+    static const double zeros[WORD_COLUMNS];
+    for (size_t first = 0; first < centers->columns; first += WORD_COLUMNS) {
+        size_t count = sm_min(WORD_COLUMNS, centers->columns - first);
+        uint64_t bits = 0;
+        if (memcmp(values + first, zeros, count * sizeof *values) != 0)
+            for (size_t column = first + count; column-- > first;)
+                bits = bits * 2 + has_bits(values[column]);
+        support[first / WORD_COLUMNS] = bits;
+    }
+}
+
+typedef struct setting {
+    const sm_centers *centers;
+    sm_claims claims;
+} setting;
+
+static sm_status clear_table(void *state, unsigned thread)
+{
+    const sm_centers *centers = ((setting *)state)->centers;
+    sm_range columns =
+        sm_share((sm_range){0, centers->columns}, thread, sm_threads(centers->source->job));
+    memset(table_entry(centers, 0, columns.first), 0,
+           (columns.end - columns.first) * centers->sparse.table.stride * sizeof(uint16_t));
     return SM_OK;
 }
 
-sm_status sm_sparse_follow(sm_centers *centers, const float *drifts)
+static sm_status take_on(void *state, unsigned thread)
 {
-    sm_column_table *table = &centers->sparse.table;
-    table->stride = sm_round_up(centers->count, SM_SUM_COLUMNS);
-    for (size_t center = 0; !drifts && center < table->stride; center++) {
-        table->factors[center] = 1;
-        table->squares[center] = 0;
-    }
+    (void)thread;
+    setting *work = state;
+    for (sm_range claimed; sm_claim(&work->claims, &claimed);)
+        for (uint32_t center = (uint32_t)claimed.first; center < claimed.end; center++) {
+            find_support(work->centers, center);
+            follow(work->centers, center);
+        }
+    return SM_OK;
+}
+
+sm_status sm_sparse_set(sm_centers *centers)
+{
     sm_job *job = centers->source->job;
-    tabulating work = {.centers = centers, .drifts = drifts};
-    sm_claims_start(&work.center_claims, (sm_range){0, centers->count}, 1, sm_threads(job));
-    sm_claims_start(&work.column_claims, (sm_range){0, centers->columns}, TABLE_GRAIN,
-                    sm_threads(job));
-    return sm_parallel(job, follow, &work);
+    setting work = {.centers = centers};
+    centers->sparse.cleared = 0;
+    shape_table(centers);
+    SM_TRY(sm_parallel(job, clear_table, &work));
+    sm_claims_start(&work.claims, (sm_range){0, centers->count}, 1, sm_threads(job));
+    return sm_parallel(job, take_on, &work);
+}
+
+/* Makes `count` centers of zeros. Only memory that has not served before is cleared whole. */
+static void clear(sm_centers *centers, uint32_t count)
+{
+    sm_sparse_centers *sparse = &centers->sparse;
+    for (uint32_t center = 0; sparse->cleared && center < centers->count; center++)
+        rescale(centers, center, 0);
+    centers->count = count;
+    shape_table(centers);
+    if (count <= sparse->cleared)
+        return;
+    size_t more = count - sparse->cleared;
+    size_t stride = sm_round_up(sparse->cleared, SM_LINE_CENTERS);
+    memset(sm_center(centers, sparse->cleared), 0, more * centers->columns * sizeof(double));
+    memset(support_of(centers, sparse->cleared), 0,
+           more * sparse->support_words * sizeof(uint64_t));
+    memset(sparse->table.values + centers->columns * stride, 0,
+           centers->columns * (sparse->table.stride - stride) * sizeof(uint16_t));
+    sparse->cleared = count;
+}
+
+sm_status sm_sparse_load(sm_centers *centers, double *values, const sm_sweep *sweep,
+                         const sm_leader *rows, uint32_t count)
+{
+    centers->values = values;
+    clear(centers, count);
+    for (uint32_t center = 0; center < count; center++) {
+        sm_points points;
+        SM_TRY(sm_read_point(sweep, rows[center].row, &points));
+        sm_row row = sm_point(&points, 0);
+        for (uint32_t entry = 0; entry < row.length; entry++)
+            put_value(centers, center, row.indices[entry], ((const double *)row.values)[entry]);
+        follow(centers, center);
+    }
+    return SM_OK;
 }
 
 void sm_sparse_copy(sm_centers *copy, const sm_centers *centers)
 {
-    const sm_column_table *from = &centers->sparse.table;
-    sm_column_table *to = &copy->sparse.table;
-    size_t line_bytes = (to->stride = from->stride) * sizeof(double);
-    memcpy(to->values, from->values, centers->columns * line_bytes);
-    memcpy(to->factors, from->factors, line_bytes);
-    memcpy(to->squares, from->squares, line_bytes);
+    size_t words = centers->sparse.support_words;
+    if (!copy->sparse.cleared)
+        clear(copy, centers->count);
+    for (uint32_t center = 0; center < centers->count; center++) {
+        const uint64_t *wanted = support_of(centers, center);
+        const double *values = sm_center(centers, center);
+        uint64_t *support = support_of(copy, center);
+        double *own = sm_center(copy, center);
+        for (size_t word = 0; word < words; word++) {
+            for (uint64_t bits = support[word] | wanted[word]; bits; bits &= bits - 1)
+                own[lowest_column(word, bits)] = values[lowest_column(word, bits)];
+            support[word] = wanted[word];
+        }
+        put_size(copy, center, 1, centers->sparse.squares[center]);
+    }
+    memcpy(copy->sparse.table.values, centers->sparse.table.values,
+           centers->columns * centers->sparse.table.stride * sizeof(uint16_t));
 }
 
-double sm_sparse_square(const sm_centers *centers, sm_row row, uint32_t center)
+/* Only the row's own columns change, unless the factor leaves the range that suits the table. */
+void sm_sparse_pull(const sm_centers *centers, uint32_t center, sm_row row, double keep,
+                    double take)
 {
+    double factor = centers->sparse.factors[center] * keep;
+    double square = centers->sparse.squares[center] * keep * keep;
+    if (!(factor > 0x1p-20 && factor < 0x1p20)) {
+        rescale(centers, center, factor);
+        factor = 1;
+    }
     const double *values = row.values;
     const double *own = sm_center(centers, center);
-    double sum = 0;
-    for (uint32_t entry = 0; entry < row.length; entry++)
-        sum += values[entry] * (values[entry] - 2 * own[row.indices[entry]]);
-    sum += centers->sparse.table.squares[center];
-    return sum < 0 ? 0 : sum;
+    double inverse = 1 / factor;
+    for (uint32_t entry = 0; entry < row.length; entry++) {
+        double before = own[row.indices[entry]];
+        double added = take * values[entry];
+        square += added * (added + 2 * factor * before);
+        put_value(centers, center, row.indices[entry], before + added * inverse);
+    }
+    put_size(centers, center, factor, square);
 }
 
-void sm_take_sparse_search(sm_plan *plan, sm_sparse_search *search, const sm_centers *centers,
-                           uint32_t capacity)
+void sm_take_patch(sm_plan *plan, sm_patch *patch, const sm_source *source)
 {
-    (void)centers;
-    search->squares = sm_take(plan, "tiles", sm_round_up(capacity, SM_SUM_COLUMNS), sizeof(double));
+    size_t slots = sm_round_up(sm_columns(source), 2 * (size_t)SM_SUM_COLUMNS) / SM_SUM_COLUMNS;
+    *patch = (sm_patch){.after = sm_take(plan, "centers", slots, SM_SUM_COLUMNS * sizeof(double))};
+    if (!sm_sparse(source))
+        return;
+    patch->before = sm_take(plan, "centers", slots, SM_SUM_COLUMNS * sizeof(double));
+    patch->groups = sm_take(plan, "centers", slots, sizeof *patch->groups);
+    patch->nonzero = sm_take(plan, "centers", slots, sizeof *patch->nonzero);
 }
 
-sm_nearest sm_sparse_nearest(sm_sparse_search *search, const sm_centers *centers, sm_row row,
-                             double limit)
+/* The support as a byte for each group of columns. */
+static uint8_t *group_bits(const sm_centers *centers, uint32_t center)
 {
-    (void)limit;
-    double *squares = search->squares;
-    centers->kernel->sparse_distances(row.values, row.indices, row.length, &centers->sparse.table,
-                                      centers->count, squares);
-    uint32_t nearest = 0;
-    for (uint32_t center = 1; center < centers->count; center++)
-        if (squares[center] < squares[nearest])
-            nearest = center;
-    return (sm_nearest){(int32_t)nearest, squares[nearest] < 0 ? 0 : squares[nearest]};
+    _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "low bits come first");
+    return (uint8_t *)support_of(centers, center);
+}
+
+static void list_groups(sm_patch *patch, size_t count, const uint8_t *support, const uint8_t *marks)
+{
+    size_t ends[2] = {0, 1};
+    for (size_t parity = 0; parity < 2; parity++) {
+        size_t end = parity;
+        for (size_t group = parity; group < count; group += 2) {
+            patch->groups[end] = (uint32_t)group;
+            end += !marks || (support[group] | marks[group]) ? 2 : 0;
+        }
+        ends[parity] = end;
+    }
+    patch->slots = sm_max(ends[0], ends[1] - 1);
+    for (size_t slot = sm_min(ends[0], ends[1]); slot < patch->slots; slot += 2)
+        patch->groups[slot] = SM_NO_GROUP;
+}
+
+/* Only a center's last group may be short. */
+static void copy_group(double *to, const double *from, size_t columns_left)
+{
+    if (columns_left >= SM_SUM_COLUMNS)
+        memcpy(to, from, SM_SUM_COLUMNS * sizeof *to);
+    else
+        memcpy(to, from, columns_left * sizeof *to);
+}
+
+uint32_t sm_cut_patch(sm_patch *patch, const sm_centers *centers, const sm_sums *sums,
+                      uint32_t center, double divisor)
+{
+    list_groups(patch, sm_round_up(centers->columns, SM_SUM_COLUMNS) / SM_SUM_COLUMNS,
+                group_bits(centers, center), sm_sums_marks(sums, center));
+    const double *values = sm_center(centers, center);
+    memset(patch->before, 0, patch->slots * SM_SUM_COLUMNS * sizeof *patch->before);
+    for (size_t slot = 0; slot < patch->slots; slot++) {
+        size_t first = (size_t)patch->groups[slot] * SM_SUM_COLUMNS;
+        if (patch->groups[slot] != SM_NO_GROUP)
+            copy_group(patch->before + slot * SM_SUM_COLUMNS, values + first,
+                       centers->columns - first);
+    }
+    sm_sums_divide_patch(sums, center, divisor, patch);
+    return (uint32_t)(patch->slots * SM_SUM_COLUMNS);
+}
+
+void sm_apply_patch(const sm_patch *patch, const sm_centers *centers, uint32_t center)
+{
+    double *values = sm_center(centers, center);
+    uint8_t *support = group_bits(centers, center);
+    for (size_t slot = 0; slot < patch->slots; slot++) {
+        if (patch->groups[slot] == SM_NO_GROUP)
+            continue;
+        size_t first = (size_t)patch->groups[slot] * SM_SUM_COLUMNS;
+        copy_group(values + first, patch->after + slot * SM_SUM_COLUMNS, centers->columns - first);
+        support[patch->groups[slot]] |= patch->nonzero[slot];
+    }
+    follow(centers, center);
 }

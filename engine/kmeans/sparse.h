@@ -1,40 +1,66 @@
-/* What centers and their search do for sparse rows. All memory is the plan's. */
+/* Centers for sparse rows. Their values are dense but mostly 0, so a bit for each says which are
+ * not, and all work on a center follows those bits. A table by column holds the values in 16 bits,
+ * to screen the centers for a row. All memory is the plan's. */
 #ifndef SM_ENGINE_KMEANS_SPARSE_H
 #define SM_ENGINE_KMEANS_SPARSE_H
 
-#include "engine/kmeans/points.h"
+#include "engine/kmeans/leaders.h"
+#include "engine/kmeans/sums.h"
 
 struct sm_centers;
 
 typedef struct sm_sparse_centers {
     sm_column_table table;
+    uint64_t *support; /* by center: where its bit is clear, a value and its table entry are 0 */
+    size_t support_words;
+    double *factors; /* a center is its values times this, which only a pull changes from 1 */
+    double *squares;
+    uint32_t cleared; /* centers that sm_sparse_load or sm_sparse_copy have had in use */
 } sm_sparse_centers;
 
 void sm_take_sparse_centers(sm_plan *plan, struct sm_centers *centers, uint32_t capacity);
 
-/* Follows the values where `drifts` is not 0, or without them takes on new ones. */
-sm_status sm_sparse_follow(struct sm_centers *centers, const float *drifts);
+/* Takes on the centers' values and count, using all threads. */
+sm_status sm_sparse_set(struct sm_centers *centers);
 
+/* Makes the centers, in `values`, of rows that this rank can read. Nothing else may have changed
+ * the values since the last call. */
+sm_status sm_sparse_load(struct sm_centers *centers, double *values, const sm_sweep *sweep,
+                         const sm_leader *rows, uint32_t count);
+
+/* A copy keeps its own values and its count from call to call. */
 void sm_sparse_copy(struct sm_centers *copy, const struct sm_centers *centers);
+
+/* center = keep * center + take * row */
+void sm_sparse_pull(const struct sm_centers *centers, uint32_t center, sm_row row, double keep,
+                    double take);
+
+void sm_take_patch(sm_plan *plan, sm_patch *patch, const sm_source *source);
+
+/* Fills a patch with all that is not 0 of a center, and of its cluster's sums over `divisor`.
+ * Returns the length of these two vectors. */
+uint32_t sm_cut_patch(sm_patch *patch, const struct sm_centers *centers, const sm_sums *sums,
+                      uint32_t center, double divisor);
+
+/* Gives the center the patch's values `after`, which must be 0 where both vectors were. */
+void sm_apply_patch(const sm_patch *patch, const struct sm_centers *centers, uint32_t center);
 
 /* The defined squared distance. */
 double sm_sparse_square(const struct sm_centers *centers, sm_row row, uint32_t center);
 
 /* A search serves one thread. */
-typedef struct sm_sparse_search {
-    double *squares;
-} sm_sparse_search;
+typedef sm_sieve sm_sparse_search;
 
-void sm_take_sparse_search(sm_plan *plan, sm_sparse_search *search,
-                           const struct sm_centers *centers, uint32_t capacity);
+void sm_take_sparse_search(sm_plan *plan, sm_sparse_search *search, uint32_t capacity);
 
 typedef struct sm_nearest {
     int32_t center;
     double square;
 } sm_nearest;
 
-/* The nearest center, unless its square is above `limit`: then some square above that. */
-sm_nearest sm_sparse_nearest(sm_sparse_search *search, const struct sm_centers *centers, sm_row row,
-                             double limit);
+/* The nearest center, unless its square is above `limit`: then some square above that. Without a
+ * finite limit, the square may be SM_UNKNOWN_SQUARE. */
+sm_nearest sm_sparse_nearest(const sm_sparse_search *search, const struct sm_centers *centers,
+                             const sm_points *points, size_t point, double limit);
 
 #endif

@@ -141,6 +141,9 @@ void sm_take_sums(sm_plan *plan, sm_sums *sums, const sm_source *source, const s
     uint64_t affordable = sm_min(plan->room / 2 / plan->threads, PRIVATE_COPY_BYTES);
     sums->copies = limbs <= affordable / sizeof(sm_limb) ? plan->threads : 1;
     sums->limbs = sm_take(plan, "sums", limbs, sums->copies * sizeof(sm_limb));
+    /* Merging visits all columns anyway. */
+    if (sm_sparse(source) && sums->copies == 1 && plan->job->ranks == 1)
+        sums->marks = sm_take(plan, "sums", count, group_count(source));
 }
 
 static sm_limb *limbs_of(const sm_sums *sums, size_t copy, size_t cluster)
@@ -148,11 +151,18 @@ static sm_limb *limbs_of(const sm_sums *sums, size_t copy, size_t cluster)
     return sums->limbs + (copy * sums->count + cluster) * sums->cluster_limbs;
 }
 
+uint8_t *sm_sums_marks(const sm_sums *sums, uint32_t cluster)
+{
+    return sums->marks ? sums->marks + cluster * group_count(sums->source) : NULL;
+}
+
 void sm_sums_clear(sm_sums *sums)
 {
     build_grids(sums);
     memset(sums->limbs, 0,
            (size_t)sums->copies * sums->count * sums->cluster_limbs * sizeof(sm_limb));
+    if (sums->marks)
+        memset(sums->marks, 0, sums->count * group_count(sums->source));
 }
 
 static void carry(const sm_sums *sums, sm_limb *limbs)
@@ -165,11 +175,37 @@ static void carry(const sm_sums *sums, sm_limb *limbs)
         sums->source->job->kernel->carry(&sums->weight_grid, limbs);
 }
 
+static void mark(const sm_sums *sums, uint32_t cluster, const sm_row *row)
+{
+    uint8_t *marks = sm_sums_marks(sums, cluster);
+    if (!row->indices)
+        memset(marks, 1, group_count(sums->source));
+    for (uint32_t entry = 0; row->indices && entry < row->length; entry++)
+        marks[row->indices[entry] / SM_SUM_COLUMNS] = 1;
+}
+
+static bool is_shared(const sm_sums *sums)
+{
+    return sums->copies < sums->source->job->phase->pool.threads;
+}
+
+void sm_sums_prefetch(const sm_sums *sums, unsigned thread, sm_row row, int32_t cluster)
+{
+    if (cluster < 0)
+        return;
+    sm_limb *limbs = limbs_of(sums, is_shared(sums) ? 0 : thread, (size_t)cluster);
+    for (uint32_t entry = 0; entry < row.length; entry++) {
+        const uint32_t *first_limb = sums->grid.first_limb + row.indices[entry] / SM_SUM_COLUMNS;
+        __builtin_prefetch(limbs[first_limb[0]], 1);
+        __builtin_prefetch(limbs[first_limb[1] - 1], 1);
+    }
+}
+
 void sm_sums_add(const sm_sums *sums, unsigned thread, uint32_t cluster, const sm_row *row,
                  bool wide, double weight)
 {
     const sm_job *job = sums->source->job;
-    bool shared = sums->copies < job->phase->pool.threads;
+    bool shared = is_shared(sums);
     sm_limb *limbs = limbs_of(sums, shared ? 0 : thread, cluster);
     int64_t *tallies = limbs[0];
     while (shared && __atomic_exchange_n(&tallies[LOCK], 1, __ATOMIC_ACQUIRE))
@@ -181,6 +217,8 @@ void sm_sums_add(const sm_sums *sums, unsigned thread, uint32_t cluster, const s
         job->kernel->add_row(&sums->grid, row->values, wide, weight, limbs);
     if (sums->source->weights)
         job->kernel->add_row(&sums->weight_grid, &weight, true, 1, limbs);
+    if (sums->marks)
+        mark(sums, cluster, row);
     tallies[MEMBERS] += weight > 0 ? 1 : -1;
     tallies[CHANGES] = 1;
     if (++tallies[UNCARRIED] == ROWS_BETWEEN_CARRIES)
@@ -234,6 +272,8 @@ static sm_status merge_all(const sm_sums *sums)
 sm_status sm_sums_total(sm_sums *sums)
 {
     sm_job *job = sums->source->job;
+    if (sums->marks) /* there is nothing to merge, and the readers carry what they read */
+        return SM_OK;
     SM_TRY(merge_all(sums));
     if (job->ranks == 1)
         return SM_OK;
@@ -266,16 +306,30 @@ bool sm_sums_changed(const sm_sums *sums, uint32_t cluster)
 
 double sm_sums_weight(const sm_sums *sums, uint32_t cluster)
 {
-    double weight = (double)sm_sums_members(sums, cluster);
-    if (sums->source->weights)
-        sums->source->job->kernel->divide(&sums->weight_grid, limbs_of(sums, 0, cluster), 1,
-                                          &weight);
+    if (!sums->source->weights)
+        return (double)sm_sums_members(sums, cluster);
+    const sm_kernel *kernel = sums->source->job->kernel;
+    double weight = 0;
+    kernel->carry(&sums->weight_grid, limbs_of(sums, 0, cluster));
+    kernel->divide(&sums->weight_grid, limbs_of(sums, 0, cluster), 1, &weight);
     return weight;
 }
 
 void sm_sums_divide(const sm_sums *sums, uint32_t cluster, double divisor, double *quotients)
 {
+    carry(sums, limbs_of(sums, 0, cluster));
     sums->source->job->kernel->divide(&sums->grid, limbs_of(sums, 0, cluster), divisor, quotients);
+}
+
+void sm_sums_divide_patch(const sm_sums *sums, uint32_t cluster, double divisor,
+                          const sm_patch *patch)
+{
+    sums->source->job->kernel->divide_groups(&sums->grid, limbs_of(sums, 0, cluster), divisor,
+                                             patch);
+    uint8_t *marks = sm_sums_marks(sums, cluster);
+    for (size_t slot = 0; marks && slot < patch->slots; slot++)
+        if (patch->groups[slot] != SM_NO_GROUP)
+            marks[patch->groups[slot]] = patch->nonzero[slot];
 }
 
 void sm_total_merge(sm_total *total, const sm_total *other)

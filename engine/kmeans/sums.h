@@ -31,6 +31,7 @@ typedef struct sm_sums {
     size_t cluster_limbs;
     unsigned copies; /* one for each thread, or one that all share */
     sm_limb *limbs;
+    uint8_t *marks; /* optional, by cluster and group of columns: 0 only if its sums are 0 */
 } sm_sums;
 
 void sm_take_sums(sm_plan *plan, sm_sums *sums, const sm_source *source, const sm_extent *extent,
@@ -42,6 +43,9 @@ void sm_sums_clear(sm_sums *sums);
 /* Adds a vector like a point, or with a negative weight takes it out. */
 void sm_sums_add(const sm_sums *sums, unsigned thread, uint32_t cluster, const sm_row *row,
                  bool wide, double weight);
+
+/* Each entry of a sparse row misses the cache, unless this is called a few rows earlier. */
+void sm_sums_prefetch(const sm_sums *sums, unsigned thread, sm_row row, int32_t cluster);
 
 /* Moves a point between clusters, or into one if `from` is negative. */
 static inline void sm_sums_move(const sm_sums *sums, unsigned thread, const sm_points *points,
@@ -67,6 +71,11 @@ int64_t sm_sums_members(const sm_sums *sums, uint32_t cluster);
 bool sm_sums_changed(const sm_sums *sums, uint32_t cluster);
 double sm_sums_weight(const sm_sums *sums, uint32_t cluster);
 void sm_sums_divide(const sm_sums *sums, uint32_t cluster, double divisor, double *quotients);
+void sm_sums_divide_patch(const sm_sums *sums, uint32_t cluster, double divisor,
+                          const sm_patch *patch);
+
+/* A cluster's marks, or NULL if any sum may be other than 0. */
+uint8_t *sm_sums_marks(const sm_sums *sums, uint32_t cluster);
 
 /* An exact sum of non-negative doubles, in bins by exponent. Zeroed, it is 0. */
 typedef struct sm_total {

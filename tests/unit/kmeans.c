@@ -171,6 +171,53 @@ START_TEST(lloyd_equals_the_naive_reference)
 }
 END_TEST
 
+/* Rows like texts: a few entries in many columns, the low ones common. Many rows share no column
+ * with a center, and with counts for values there are ties of all kinds. */
+static void make_texts(problem *made, uint64_t *state, bool extreme)
+{
+    const double scales[] = {1e-100, 1e-30, 1e-18, 1e19, 1e38, 1e130};
+    *made =
+        (problem){.columns = (uint32_t[]){61, 200, 333}[random_below(state, 3)], .sparse = true};
+    made->options = sm_kmeans_defaults((uint32_t[]){3, 20, 33, 70, 140}[random_below(state, 5)]);
+    made->rows = 2 * made->options.k + random_below(state, 150);
+    made->options.max_iterations = (unsigned)random_below(state, 7);
+    made->options.tolerance = 0;
+    made->options.metric = random_below(state, 2) ? SM_COSINE : SM_EUCLIDEAN;
+    made->values = calloc(made->rows * made->columns, sizeof(double));
+    made->weights = calloc(made->rows, sizeof(double));
+    bool counts = random_below(state, 2);
+    bool with_signs = random_below(state, 3) == 0;
+    double scale = extreme ? scales[random_below(state, 6)] : 1;
+    size_t scaled_share = 1 + 9 * random_below(state, 2);
+    for (size_t row = 0; row < made->rows; row++) {
+        made->weights[row] = (double)random_below(state, 4);
+        for (size_t left = random_below(state, 9); left > 0; left--) {
+            size_t column = random_below(state, 1 + random_below(state, made->columns));
+            double value = counts ? 1 + (double)random_below(state, 2) : random_uniform(state);
+            value *= with_signs && random_below(state, 2) ? -1 : 1;
+            made->values[row * made->columns + column] = row % scaled_share ? value : value * scale;
+        }
+    }
+    made->data = sparse_data(&made->sparse_rows, made->values, made->rows, made->columns);
+    if (random_below(state, 4) == 0)
+        made->options.weights =
+            dense_data(&made->inputs[1], made->weights, SM_FLOAT64, made->rows, 1);
+}
+
+START_TEST(lloyd_on_texts_equals_the_naive_reference)
+{
+    uint64_t state = 7000 + (uint64_t)_i;
+    problem made;
+    make_texts(&made, &state, _i % 3 == 0);
+    start_at_rows(&made, &state);
+    way how = random_way(&state);
+    if (_i % 2) /* only sums that need no merging skip their zeros */
+        how.threads = (unsigned)(how.ranks = 1);
+    assert_naive(&made, how);
+    free_problem(&made);
+}
+END_TEST
+
 START_TEST(online_equals_the_naive_reference)
 {
     uint64_t state = 1000 + (uint64_t)_i;
@@ -217,7 +264,10 @@ START_TEST(every_way_gives_the_same_bytes_and_assign_repeats_them)
 {
     uint64_t state = 2000 + (uint64_t)_i;
     problem made;
-    make_problem(&made, &state);
+    if (_i < 80)
+        make_problem(&made, &state);
+    else
+        make_texts(&made, &state, _i % 3 == 0);
     sm_kmeans_options *options = &made.options;
     options->seed = (uint64_t)_i;
     options->seeding = random_below(&state, 4) ? SM_KMEANS_PLUS_PLUS : SM_RANDOM_ROWS;
@@ -361,8 +411,9 @@ END_TEST
 SUITE(kmeans)
 {
     tcase_add_loop_test(tests, lloyd_equals_the_naive_reference, 0, 200);
+    tcase_add_loop_test(tests, lloyd_on_texts_equals_the_naive_reference, 0, 90);
     tcase_add_loop_test(tests, online_equals_the_naive_reference, 0, 40);
-    tcase_add_loop_test(tests, every_way_gives_the_same_bytes_and_assign_repeats_them, 0, 80);
+    tcase_add_loop_test(tests, every_way_gives_the_same_bytes_and_assign_repeats_them, 0, 110);
     tcase_add_loop_test(tests, bounds_on_many_groups_of_centers_miss_none, 0, 3 * SHAPES);
     tcase_add_loop_test(tests, labels_follow_their_rows_to_faster_ranks, 0, 4);
     tcase_add_loop_test(tests, a_compact_copy_changes_nothing, 0, 8);

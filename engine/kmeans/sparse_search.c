@@ -1,0 +1,84 @@
+/* The table screens the centers for a sparse row, and the defined distance decides the rest. */
+#include "engine/kmeans/nearest.h"
+
+enum {
+    PREFETCHED_CENTERS = 4
+};
+
+/* Rounding can take it below 0, and the least still wins. */
+static double signed_square(const sm_centers *centers, sm_row row, uint32_t center)
+{
+    const double *values = row.values;
+    const double *own = sm_center(centers, center);
+    double twice = 2 * centers->sparse.factors[center];
+    double sum = 0;
+    for (uint32_t entry = 0; entry < row.length; entry++)
+        sum += values[entry] * (values[entry] - twice * own[row.indices[entry]]);
+    return sum + centers->sparse.squares[center];
+}
+
+double sm_sparse_square(const sm_centers *centers, sm_row row, uint32_t center)
+{
+    double square = signed_square(centers, row, center);
+    return square < 0 ? 0 : square;
+}
+
+void sm_take_sparse_search(sm_plan *plan, sm_sparse_search *search, uint32_t capacity)
+{
+    size_t stride = sm_round_up(capacity, SM_LINE_CENTERS);
+    search->lowers = sm_take(plan, "tiles", stride, sizeof *search->lowers);
+    search->overlaps = sm_take(plan, "tiles", stride, sizeof *search->overlaps);
+    search->kept = sm_take(plan, "tiles", capacity, sizeof *search->kept);
+}
+
+/* The defined sum over the entries, for a center that is 0 in all their columns. */
+static double own_square(sm_row row)
+{
+    const double *values = row.values;
+    double sum = 0;
+    for (uint32_t entry = 0; entry < row.length; entry++)
+        sum += values[entry] * values[entry];
+    return sum;
+}
+
+static void prefetch(const sm_centers *centers, sm_row row, uint32_t center)
+{
+    for (uint32_t entry = 0; entry < row.length; entry++)
+        __builtin_prefetch(sm_center(centers, center) + row.indices[entry]);
+}
+
+/* Under cosine, all centers that share no column with a row are within rounding of a tie. They can
+ * be many, so they are settled without a look at their values. */
+static sm_nearest decide(const sm_sieve *sieve, uint32_t kept, const sm_centers *centers,
+                         sm_row row, double own)
+{
+    for (uint32_t index = 0; index < sm_min(kept, PREFETCHED_CENTERS); index++)
+        if (sieve->overlaps[sieve->kept[index]] != 0)
+            prefetch(centers, row, sieve->kept[index]);
+    sm_nearest nearest = {0, INFINITY};
+    for (uint32_t index = 0; index < kept; index++) {
+        uint32_t center = sieve->kept[index];
+        double square = sieve->overlaps[center] == 0 ? own + centers->sparse.squares[center]
+                                                     : signed_square(centers, row, center);
+        if (square < nearest.square)
+            nearest = (sm_nearest){(int32_t)center, square};
+    }
+    nearest.square = nearest.square < 0 ? 0 : nearest.square;
+    return nearest;
+}
+
+sm_nearest sm_sparse_nearest(const sm_sparse_search *search, const sm_centers *centers,
+                             const sm_points *points, size_t point, double limit)
+{
+    const sm_batch *batch = &points->batch;
+    sm_row row = sm_point(points, point);
+    sm_screened_row entries = {row.values, row.indices, row.length,
+                               batch->starts[batch->count] - batch->starts[point]};
+    bool limited = limit < INFINITY;
+    double own = limited ? own_square(row) : 0;
+    uint32_t kept =
+        centers->kernel->screen(&centers->sparse.table, &entries, (float)(limit - own), search);
+    if (kept == 1 && !limited)
+        return (sm_nearest){(int32_t)search->kept[0], SM_UNKNOWN_SQUARE};
+    return decide(search, kept, centers, row, limited ? own : own_square(row));
+}
