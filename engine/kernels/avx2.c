@@ -19,6 +19,11 @@ INLINE ints load_some(const void *from, uint32_t count)
     return (ints)_mm256_maskload_ps(from, (__m256i)wanted);
 }
 
+INLINE uint32_t store_chosen(uint32_t *to, ints words, uint32_t bits)
+{
+    return store_by_words(to, words, bits);
+}
+
 INLINE floats multiply_add(floats a, floats b, floats c)
 {
     return _mm256_fmadd_ps(a, b, c);

@@ -1,6 +1,7 @@
 /* The kernel for x86-64 with AVX-512 and VNNI. */
 #define LANES 16
-#define TARGET __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,avx512vnni,fma,bmi,bmi2")))
+#define TARGET                                                                                     \
+    __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,avx512vnni,fma,bmi,bmi2,popcnt")))
 #include "engine/kernels/vector.h"
 
 #include <immintrin.h>
@@ -15,6 +16,12 @@ enum {
 INLINE ints load_some(const void *from, uint32_t count)
 {
     return (ints)_mm512_maskz_loadu_epi32((__mmask16)_bzhi_u32(0xffff, count), from);
+}
+
+INLINE uint32_t store_chosen(uint32_t *to, ints words, uint32_t bits)
+{
+    store(to, (ints)_mm512_maskz_compress_epi32((__mmask16)bits, (__m512i)words));
+    return (uint32_t)__builtin_popcount(bits);
 }
 
 INLINE floats multiply_add(floats a, floats b, floats c)

@@ -146,6 +146,22 @@ typedef struct row_errors {
     floats reach; /* the length plus the error */
 } row_errors;
 
+INLINE floats reach_of(floats square, floats error, float rounding)
+{
+    return square_root(square) * (1 + rounding) + error;
+}
+
+INLINE row_errors errors_of(floats square, floats error, floats reach, const sm_spread *spread)
+{
+    /* A row this long could be near a center that is out of the filter's range. */
+    ints within = square < all(0x1p86F);
+    return (row_errors){
+        .deflated = square * (1 - sm_deflation(spread->rounding)) - 2 * SM_FILTER_TINY,
+        .error = (floats)choose(within, (ints)error, (ints)all(INFINITY)),
+        .reach = reach,
+    };
+}
+
 /* The most by which a true and a rounded distance differ, if either is at most `distance`. */
 INLINE floats slack(const row_errors *row, const sm_spread *spread, floats distance)
 {
@@ -171,6 +187,14 @@ INLINE floats upper_bound(const row_errors *row, const sm_spread *spread, floats
     return (floats)choose(square < all(0x1p88F), (ints)distance, (ints)all(INFINITY));
 }
 
+/* The highest score of a center that may be within `upper`. */
+INLINE floats score_limit(const row_errors *row, const sm_spread *spread, floats upper)
+{
+    floats farthest = upper + slack(row, spread, upper);
+    floats limit = farthest * farthest * (1 + 4 * MARGIN) - row->deflated;
+    return (floats)choose(upper < all(0x1p44F), (ints)limit, (ints)all(INFINITY));
+}
+
 ENTRY void judge(const sm_tile *tile, const sm_ranking *ranking, const sm_spread *spread,
                  sm_bounds *bounds, sm_verdict *verdict)
 {
@@ -178,13 +202,9 @@ ENTRY void judge(const sm_tile *tile, const sm_ranking *ranking, const sm_spread
     uint64_t contested = 0;
     for (uint32_t lane = 0; lane < tile->rows; lane += LANES) {
         floats square = (floats)load(tile->square + lane);
-        row_errors row = {
-            .deflated = square * (1 - sm_deflation(spread->rounding)) - 2 * SM_FILTER_TINY,
-            /* A row this long could be near a center that is out of the filter's range. */
-            .error = (floats)choose(square < all(0x1p86F), load(tile->error + lane),
-                                    (ints)all(INFINITY)),
-        };
-        row.reach = square_root(square) * (1 + spread->rounding) + row.error;
+        floats error = (floats)load(tile->error + lane);
+        row_errors row =
+            errors_of(square, error, reach_of(square, error, spread->rounding), spread);
         floats lowest = (floats)load(ranking->lowest + lane);
         floats first = lower_bound(&row, spread, lowest);
         floats second = lower_bound(&row, spread, (floats)load(ranking->second + lane));
@@ -196,9 +216,7 @@ ENTRY void judge(const sm_tile *tile, const sm_ranking *ranking, const sm_spread
         store(bounds->lower + lane,
               choose(second > upper, (ints)lesser(lower, ruled_out), (ints)lower));
 
-        floats farthest = upper + slack(&row, spread, upper);
-        floats limit = farthest * farthest * (1 + 4 * MARGIN) - row.deflated;
-        limit = (floats)choose(upper < all(0x1p44F), (ints)limit, (ints)all(INFINITY));
+        floats limit = score_limit(&row, spread, upper);
         store(verdict->limits.of + lane, choose(second > upper, (ints)all(-INFINITY), (ints)limit));
         uint64_t several = at_most(second, upper);
         contested |= several << lane;

@@ -43,14 +43,6 @@ typedef struct sm_tile {
     sm_precision precision;
 } sm_tile;
 
-/* A row rounded to bytes, which can go into any number of tiles. */
-typedef struct sm_rounded {
-    const uint32_t *words;
-    float step;
-    float square;
-    float error_square;
-} sm_rounded;
-
 /* One rounded vector. It scores a rounded row as bias + gain * (the row . its words), so that as
  * encoded it gives their dot product. Callers may multiply the gain and set the bias. */
 typedef struct sm_probe {
@@ -124,6 +116,17 @@ typedef struct sm_bounds {
     float lower[SM_TILE_ROWS];              /* no center that was ruled out is nearer */
 } sm_bounds;
 
+/* Sums and differences of bounds, rounded to the safe side. */
+static inline float sm_farther(float upper, float drift)
+{
+    return (upper + drift) * (1 + 0x1p-22F);
+}
+
+static inline float sm_nearer(float lower, float drift)
+{
+    return (lower - drift) * (1 - 0x1p-22F);
+}
+
 /* A row in neither mask has no ranked probe within its upper bound. */
 typedef struct sm_verdict {
     sm_scores limits;   /* for a contested row, the highest score that may be the nearest */
@@ -172,16 +175,16 @@ typedef struct sm_hits {
     uint64_t rows[SM_SWEEP_ROWS / 64];
 } sm_hits;
 
+struct sm_panels;
+struct sm_board;
+struct sm_drifts;
+
 typedef struct sm_kernel {
     const char *name;
 
     /* The filter. */
     void (*pack)(const sm_frame *frame, sm_precision precision, const void *const *rows,
                  uint32_t count, sm_tile *tile, uint32_t *staging);
-    /* Packing bytes in two steps. `words` has sm_probe_words for each row. */
-    void (*round)(const sm_frame *frame, const void *const *rows, uint32_t count, uint32_t *words,
-                  sm_rounded *rounded);
-    void (*gather)(uint32_t columns, const sm_rounded *rows, uint32_t count, sm_tile *tile);
     void (*encode)(const sm_frame *frame, sm_precision precision, const void *row, uint32_t *words,
                    sm_probe *probe);
     void (*score)(const sm_tile *tile, const sm_probe *probes, size_t count, sm_scores *scores);
@@ -200,6 +203,28 @@ typedef struct sm_kernel {
      * most |row|^2 + limit. Returns their count. */
     uint32_t (*screen)(const sm_column_table *table, const sm_screened_row *row, float limit,
                        const sm_sieve *sieve);
+
+    /* The filter on panels, whose types are in board.h. */
+    void (*place)(const struct sm_panels *panels, uint32_t place, const sm_probe *probe);
+    /* Loosens the bounds of `count` rows that have a label, and lists those in which they meet. */
+    uint32_t (*loosen)(const struct sm_drifts *drifts, const int32_t *labels, void *bounds,
+                       uint32_t count, uint32_t *doubtful);
+    /* Bounds the distance from each row to the float probe that `centers` names for it. All four
+     * arrays have room for whole panels. */
+    void (*measure)(const sm_frame *frame, const void *const *rows, const sm_probe *probes,
+                    const int32_t *centers, uint32_t count, float *lower, float *upper);
+    /* Sets the levels that are within `upper` to the top, and returns a bit for each. */
+    uint64_t (*reopen)(uint16_t *levels, uint32_t groups, float upper);
+    /* Rounds the board's rows from `first` on. */
+    void (*round)(const sm_frame *frame, sm_precision precision, const struct sm_board *board,
+                  uint32_t first);
+    /* Scores each row against the groups that it needs, and makes it active. */
+    void (*try_groups)(const struct sm_panels *panels, struct sm_board *board);
+    /* Strikes off each active row's lowest score, whose place becomes its rival. A row ends being
+     * active instead if that center cannot be within its upper bound. */
+    void (*find_rivals)(const struct sm_panels *panels, struct sm_board *board);
+    /* Lowers each row's levels to what the scores that are left prove. */
+    void (*conclude)(const struct sm_panels *panels, const struct sm_board *board);
 
     /* Conversions. The one to floats is for the types that they hold exactly. */
     void (*to_doubles)(const void *values, sm_dtype dtype, size_t count, double *doubles);

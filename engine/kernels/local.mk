@@ -12,3 +12,6 @@ endif
 libcore_la_SOURCES += engine/kernels/sweep.h
 libcore_la_SOURCES += engine/kernels/gower.h
 libcore_la_SOURCES += engine/kernels/sparse.h engine/kernels/sparse_types.h
+libcore_la_SOURCES += engine/kernels/sparse.h
+libcore_la_SOURCES += engine/kernels/panels.h
+libcore_la_SOURCES += engine/kernels/board.h

@@ -19,6 +19,11 @@ INLINE ints load_some(const void *from, uint32_t count)
     return load_by_words(from, count);
 }
 
+INLINE uint32_t store_chosen(uint32_t *to, ints words, uint32_t bits)
+{
+    return store_by_words(to, words, bits);
+}
+
 INLINE floats multiply_add(floats a, floats b, floats c)
 {
     return a * b + c;

@@ -97,12 +97,11 @@ INLINE byte_sums round_to_bytes(const sm_frame *frame, bool wide, const void *ro
     return (byte_sums){sums[0].levels + sums[1].levels, sums[0].errors + sums[1].errors};
 }
 
-INLINE byte_sums round_to_floats(const sm_frame *frame, const void *row, uint32_t *words)
+INLINE byte_sums round_to_floats(const sm_frame *frame, bool wide, const void *row, uint32_t *words)
 {
     byte_sums sums = {0};
     for (uint32_t first = 0; first < frame->columns; first += LANES) {
-        floats values =
-            framed(frame, frame->wide, row, first, present(frame->columns, first, LANES));
+        floats values = framed(frame, wide, row, first, present(frame->columns, first, LANES));
         store(words + first, (ints)values);
         sums.levels = multiply_add(values, values, sums.levels);
     }
@@ -134,7 +133,7 @@ ENTRY void encode(const sm_frame *frame, sm_precision precision, const void *row
         probe->gain = scale.step;
         probe->offset = zero_offset(words, depth);
     } else {
-        sums = round_to_floats(frame, row, words);
+        sums = round_to_floats(frame, frame->wide, row, words);
     }
     probe->square = sum_of(sums.levels) * probe->gain * probe->gain;
     probe->error = error_bound(all(probe->square), all(sum_of(sums.errors)),
@@ -169,45 +168,146 @@ INLINE floats sums_of(floats lines[LANES])
     return lines[0];
 }
 
-/* Rounds `count` <= LANES rows, whose words follow each other from `words` on. */
-INLINE void round_lanes_of_rows(sm_frame frame, bool wide, const void *const *rows, uint32_t count,
-                                uint32_t *words, sm_rounded *rounded)
+/* Up to LANES rounded rows, as a tile has them. */
+typedef struct lane_figures {
+    floats scale;
+    floats square;
+    floats error;
+} lane_figures;
+
+INLINE lane_figures figures_of(floats scale, byte_sums sums, sm_precision precision,
+                               uint32_t columns)
 {
-    size_t stride = sm_probe_words(SM_BYTES, frame.columns);
+    floats square = sums.levels * scale * scale;
+    floats error = error_bound(square, sums.errors, sm_filter_rounding(precision, columns));
+    ints usable = (square <= all(LARGEST_SQUARE)) & (error <= all(0x1p60F));
+    return (lane_figures){(floats)((ints)scale & usable), (floats)((ints)square & usable),
+                          (floats)choose(usable, (ints)error, (ints)all(INFINITY))};
+}
+
+/* A bit for each row that is too large for the filter, or holds a NaN. */
+INLINE uint32_t left_out(lane_figures figures)
+{
+    return at_most(all(INFINITY), figures.error);
+}
+
+INLINE lane_figures round_each(sm_frame frame, bool wide, sm_precision precision,
+                               const void *const *rows, uint32_t count, uint32_t *words)
+{
+    size_t stride = sm_probe_words(precision, frame.columns);
+    float steps[LANES];
     floats levels[LANES];
     floats errors[LANES];
+    for (uint32_t row = 0; row < LANES; row++)
+        steps[row] = 1;
+    for (uint32_t row = count; row < LANES; row++)
+        levels[row] = errors[row] = all(0);
     /* One row ahead, so that the wait for a row's largest value overlaps the work on another. */
-    byte_scale next = scale_for(largest_magnitude(&frame, wide, rows[0]), ROW_LEVELS, ROW_ZERO);
+    byte_scale next = {0};
+    if (precision == SM_BYTES)
+        next = scale_for(largest_magnitude(&frame, wide, rows[0]), ROW_LEVELS, ROW_ZERO);
     for (uint32_t row = 0; row < count; row++) {
-        byte_scale scale = next;
-        if (row + 1 < count)
-            next = scale_for(largest_magnitude(&frame, wide, rows[row + 1]), ROW_LEVELS, ROW_ZERO);
-        byte_sums sums = round_to_bytes(&frame, wide, rows[row], scale, words + row * stride);
-        rounded[row] = (sm_rounded){.words = words + row * stride, .step = scale.step};
+        byte_sums sums;
+        if (precision == SM_BYTES) {
+            byte_scale scale = next;
+            if (row + 1 < count)
+                next =
+                    scale_for(largest_magnitude(&frame, wide, rows[row + 1]), ROW_LEVELS, ROW_ZERO);
+            sums = round_to_bytes(&frame, wide, rows[row], scale, words + row * stride);
+            steps[row] = scale.step;
+        } else {
+            sums = round_to_floats(&frame, wide, rows[row], words + row * stride);
+        }
         levels[row] = sums.levels;
         errors[row] = sums.errors;
     }
-    for (uint32_t row = count; row < LANES; row++)
-        levels[row] = errors[row] = all(0);
-    byte_sums sums = {sums_of(levels), sums_of(errors)};
-    for (uint32_t row = 0; row < count; row++) {
-        rounded[row].square = sums.levels[row] * rounded[row].step * rounded[row].step;
-        rounded[row].error_square = sums.errors[row];
+    byte_sums sums = {sums_of(levels), precision == SM_BYTES ? sums_of(errors) : all(0)};
+    return figures_of((floats)load(steps), sums, precision, frame.columns);
+}
+
+/* Rounds `count` <= LANES rows, whose words follow each other from `words` on. */
+ENTRY lane_figures round_some(const sm_frame *frame, sm_precision precision,
+                              const void *const *rows, uint32_t count, uint32_t *words)
+{
+    if (precision == SM_BYTES)
+        return frame->wide ? round_each(*frame, true, SM_BYTES, rows, count, words)
+                           : round_each(*frame, false, SM_BYTES, rows, count, words);
+    return frame->wide ? round_each(*frame, true, SM_FLOATS, rows, count, words)
+                       : round_each(*frame, false, SM_FLOATS, rows, count, words);
+}
+
+ENTRY void round_board(const sm_frame *frame, sm_precision precision, const sm_board *board,
+                       uint32_t first)
+{
+    size_t stride = sm_probe_words(precision, frame->columns);
+    float rounding = sm_filter_rounding(precision, frame->columns);
+    for (; first < board->rows; first += LANES) {
+        uint32_t *words = board->words + first * stride;
+        lane_figures figures = round_some(frame, precision, board->values + first,
+                                          present(board->rows, first, LANES), words);
+        store(board->scale + first, (ints)figures.scale);
+        store(board->square + first, (ints)figures.square);
+        store(board->error + first, (ints)figures.error);
+        store(board->reach + first, (ints)reach_of(figures.square, figures.error, rounding));
+        for (uint32_t out = left_out(figures); out; out &= out - 1)
+            memset(words + (size_t)__builtin_ctz(out) * stride, 0, stride * sizeof *words);
     }
 }
 
-ENTRY void round_rows(const sm_frame *frame, const void *const *rows, uint32_t count,
-                      uint32_t *words, sm_rounded *rounded)
+INLINE floats squared_steps(const sm_frame *frame, bool wide, const void *row,
+                            const uint32_t *center)
 {
-    for (uint32_t first = 0; first < count; first += LANES) {
-        uint32_t *to = words + first * sm_probe_words(SM_BYTES, frame->columns);
-        if (frame->wide)
-            round_lanes_of_rows(*frame, true, rows + first, present(count, first, LANES), to,
-                                rounded + first);
-        else
-            round_lanes_of_rows(*frame, false, rows + first, present(count, first, LANES), to,
-                                rounded + first);
+    floats sums[2] = {0};
+    uint32_t first = 0;
+    for (; first + 2 * LANES <= frame->columns; first += 2 * LANES) {
+        UNROLLED
+        for (uint32_t half = 0; half < 2; half++) {
+            uint32_t column = first + half * LANES;
+            floats step = framed(frame, wide, row, column, LANES) - (floats)load(center + column);
+            sums[half] = multiply_add(step, step, sums[half]);
+        }
     }
+    for (; first < frame->columns; first += LANES) {
+        floats step = framed(frame, wide, row, first, present(frame->columns, first, LANES)) -
+                      (floats)load(center + first);
+        sums[0] = multiply_add(step, step, sums[0]);
+    }
+    return sums[0] + sums[1];
+}
+
+/* A probe's error is eight times what framing it can have cost. That also covers the framing of a
+ * row, which is no longer than the probe and their distance together. */
+INLINE void measure_lanes(sm_frame frame, bool wide, const void *const *rows,
+                          const sm_probe *probes, const int32_t *centers, uint32_t count,
+                          float *lower, float *upper)
+{
+    floats squares[LANES];
+    float errors[LANES] = {0};
+    for (uint32_t row = 0; row < count; row++)
+        errors[row] = probes[centers[row]].error;
+    for (uint32_t row = 0; row < count; row++)
+        squares[row] = squared_steps(&frame, wide, rows[row], probes[centers[row]].words);
+    for (uint32_t row = count; row < LANES; row++)
+        squares[row] = all(0);
+    floats square = sums_of(squares);
+    floats distance = square_root(square);
+    float rounding = sm_filter_rounding(SM_FLOATS, frame.columns);
+    floats error = multiply_add(distance, all(rounding), (floats)load(errors));
+    ints usable = (square <= all(LARGEST_SQUARE)) & (all(rounding) < all(1.0F / 32));
+    store(lower, (ints)greater(distance - error, all(0)) & usable);
+    store(upper, choose(usable, (ints)(distance + error), (ints)all(INFINITY)));
+}
+
+ENTRY void measure(const sm_frame *frame, const void *const *rows, const sm_probe *probes,
+                   const int32_t *centers, uint32_t count, float *lower, float *upper)
+{
+    for (uint32_t first = 0; first < count; first += LANES)
+        if (frame->wide)
+            measure_lanes(*frame, true, rows + first, probes, centers + first,
+                          present(count, first, LANES), lower + first, upper + first);
+        else
+            measure_lanes(*frame, false, rows + first, probes, centers + first,
+                          present(count, first, LANES), lower + first, upper + first);
 }
 
 /* With at most `most` columns, the compiler drops the shuffles that would make the other lines. */
@@ -229,81 +329,8 @@ INLINE floats pack_float_columns(const sm_frame *frame, bool wide, const void *c
     return squares[0] + squares[1];
 }
 
-INLINE byte_sums pack_floats(const sm_frame *frame, bool wide, const void *const *rows,
-                             sm_tile *tile, uint32_t lane)
-{
-    store(tile->scale + lane, (ints)all(1));
-    byte_sums sums = {0};
-    for (uint32_t first = 0; first < frame->columns; first += LANES) {
-        uint32_t count = present(frame->columns, first, LANES);
-        sums.levels +=
-            count <= LANES / 2
-                ? pack_float_columns(frame, wide, rows, tile, lane, first, count, LANES / 2)
-                : pack_float_columns(frame, wide, rows, tile, lane, first, count, LANES);
-    }
-    return sums;
-}
-
-ENTRY void leave_out(sm_tile *tile, uint32_t row)
-{
-    for (size_t word = 0; word < tile->depth; word++)
-        tile->words[word * SM_TILE_ROWS + row] = 0;
-    tile->scale[row] = 0;
-    tile->square[row] = 0;
-    tile->error[row] = INFINITY;
-}
-
-INLINE void store_errors(sm_tile *tile, uint32_t lane, uint32_t columns, byte_sums sums)
-{
-    floats error =
-        error_bound(sums.levels, sums.errors, sm_filter_rounding(tile->precision, columns));
-    store(tile->square + lane, (ints)sums.levels);
-    store(tile->error + lane, (ints)error);
-    uint32_t usable = at_most(sums.levels, all(LARGEST_SQUARE)) & at_most(error, all(0x1p60F));
-    for (uint32_t left_out = ~usable & ((1U << LANES) - 1); left_out; left_out &= left_out - 1)
-        leave_out(tile, lane + (uint32_t)__builtin_ctz(left_out));
-}
-
-/* Lanes past the `count` rows repeat the first. */
-ENTRY void gather_lanes(uint32_t columns, const sm_rounded *rows, uint32_t count, sm_tile *tile,
-                        uint32_t lane)
-{
-    const uint32_t *words[LANES];
-    for (uint32_t row = 0; row < LANES; row++) {
-        const sm_rounded *rounded = &rows[row < count ? row : 0];
-        words[row] = rounded->words;
-        tile->scale[lane + row] = rounded->step;
-        tile->square[lane + row] = rounded->square;
-        tile->error[lane + row] = rounded->error_square;
-    }
-    for (uint32_t first = 0, depth = tile->depth; first < depth; first += LANES) {
-        ints lines[LANES];
-        UNROLLED
-        for (uint32_t row = 0; row < LANES; row++)
-            lines[row] = load(words[row] + first);
-        transpose(lines);
-        store_lines(tile, lane, first, present(depth, first, LANES), lines);
-    }
-    store_errors(tile, lane, columns,
-                 (byte_sums){(floats)load(tile->square + lane), (floats)load(tile->error + lane)});
-}
-
-INLINE void start_tile(sm_tile *tile, sm_precision precision, uint32_t columns, uint32_t count)
-{
-    tile->precision = precision;
-    tile->depth = sm_depth(precision, columns);
-    tile->rows = count;
-}
-
-ENTRY void gather(uint32_t columns, const sm_rounded *rows, uint32_t count, sm_tile *tile)
-{
-    start_tile(tile, SM_BYTES, columns, count);
-    for (uint32_t lane = 0; lane < count; lane += LANES)
-        gather_lanes(columns, rows + lane, present(count, lane, LANES), tile, lane);
-}
-
-INLINE void pack_float_lanes(sm_frame frame, const void *const *rows, uint32_t count, sm_tile *tile,
-                             uint32_t lane)
+INLINE lane_figures pack_floats(sm_frame frame, bool wide, const void *const *rows, uint32_t count,
+                                sm_tile *tile, uint32_t lane)
 {
     const void *padded[LANES];
     if (count < LANES) {
@@ -311,23 +338,51 @@ INLINE void pack_float_lanes(sm_frame frame, const void *const *rows, uint32_t c
             padded[row] = rows[row < count ? row : 0];
         rows = padded;
     }
-    store_errors(tile, lane, frame.columns,
-                 frame.wide ? pack_floats(&frame, true, rows, tile, lane)
-                            : pack_floats(&frame, false, rows, tile, lane));
+    byte_sums sums = {0};
+    for (uint32_t first = 0; first < frame.columns; first += LANES) {
+        uint32_t columns = present(frame.columns, first, LANES);
+        sums.levels +=
+            columns <= LANES / 2
+                ? pack_float_columns(&frame, wide, rows, tile, lane, first, columns, LANES / 2)
+                : pack_float_columns(&frame, wide, rows, tile, lane, first, columns, LANES);
+    }
+    return figures_of(all(1), sums, SM_FLOATS, frame.columns);
+}
+
+/* Lanes past the `count` rows repeat the words of the first. */
+ENTRY lane_figures pack_bytes(const sm_frame *frame, const void *const *rows, uint32_t count,
+                              sm_tile *tile, uint32_t lane, uint32_t *staging)
+{
+    size_t stride = sm_probe_words(SM_BYTES, frame->columns);
+    lane_figures figures = round_some(frame, SM_BYTES, rows, count, staging);
+    for (uint32_t first = 0, depth = tile->depth; first < depth; first += LANES) {
+        ints lines[LANES];
+        UNROLLED
+        for (uint32_t row = 0; row < LANES; row++)
+            lines[row] = load(staging + (row < count ? row : 0) * stride + first);
+        transpose(lines);
+        store_lines(tile, lane, first, present(depth, first, LANES), lines);
+    }
+    return figures;
 }
 
 ENTRY void pack(const sm_frame *frame, sm_precision precision, const void *const *rows,
                 uint32_t count, sm_tile *tile, uint32_t *staging)
 {
-    start_tile(tile, precision, frame->columns, count);
+    tile->precision = precision;
+    tile->depth = sm_depth(precision, frame->columns);
+    tile->rows = count;
     for (uint32_t lane = 0; lane < count; lane += LANES) {
         uint32_t in_lanes = present(count, lane, LANES);
-        if (precision == SM_FLOATS) {
-            pack_float_lanes(*frame, rows + lane, in_lanes, tile, lane);
-            continue;
-        }
-        sm_rounded rounded[LANES];
-        round_rows(frame, rows + lane, in_lanes, staging, rounded);
-        gather_lanes(frame->columns, rounded, in_lanes, tile, lane);
+        lane_figures figures =
+            precision == SM_BYTES ? pack_bytes(frame, rows + lane, in_lanes, tile, lane, staging)
+            : frame->wide         ? pack_floats(*frame, true, rows + lane, in_lanes, tile, lane)
+                                  : pack_floats(*frame, false, rows + lane, in_lanes, tile, lane);
+        store(tile->scale + lane, (ints)figures.scale);
+        store(tile->square + lane, (ints)figures.square);
+        store(tile->error + lane, (ints)figures.error);
+        for (uint32_t out = left_out(figures); out; out &= out - 1)
+            for (size_t word = 0; word < tile->depth; word++)
+                tile->words[word * SM_TILE_ROWS + lane + (size_t)__builtin_ctz(out)] = 0;
     }
 }

@@ -3,7 +3,7 @@
 #ifndef SM_ENGINE_KERNELS_VECTOR_H
 #define SM_ENGINE_KERNELS_VECTOR_H
 
-#include "engine/kernels/kernel.h"
+#include "engine/kernels/board.h"
 
 #include <math.h>
 #include <string.h>
@@ -44,6 +44,9 @@ INLINE double folded(doubles a);
 INLINE floats load_halves(const uint16_t *from);
 /* Stores the low byte of each lane. */
 INLINE void store_bytes(unsigned char *to, ints words);
+/* Stores the lanes whose bits are set, one after another, and returns their count. It may write a
+ * whole vector. */
+INLINE uint32_t store_chosen(uint32_t *to, ints words, uint32_t bits);
 /* Adds to each lane the products of its four row bytes, which count from ROW_ZERO and reach
  * ROW_LEVELS either way, with the four signed bytes of the probe's. */
 INLINE ints dot_bytes(ints sums, ints rows, ints probe);
@@ -78,6 +81,24 @@ INLINE ints load_by_words(const void *from, uint32_t count)
         words[lane] = word;
     }
     return words;
+}
+
+/* store_chosen, for instruction sets that cannot compress a vector. */
+INLINE uint32_t store_by_words(uint32_t *to, ints words, uint32_t bits)
+{
+    uint32_t count = 0;
+    UNROLLED
+    for (int lane = 0; lane < LANES; lane++) {
+        to[count] = (uint32_t)words[lane];
+        count += bits >> lane & 1;
+    }
+    return count;
+}
+
+INLINE ints lane_numbers(void)
+{
+    static const int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return load(numbers);
 }
 
 /* Subtracting zero, unlike adding it, keeps every value, so it costs nothing. */
@@ -121,21 +142,34 @@ INLINE void store_doubles(double *to, doubles values, uint32_t count)
         memcpy(to, &values, count * sizeof *to);
 }
 
-#define ZIP_2(n) (n), (n) + LANES, (n) + 1, (n) + 1 + LANES
+#define FOUR_LANES(pick, n, lane)                                                                  \
+    pick(n, lane), pick(n, (lane) + 1), pick(n, (lane) + 2), pick(n, (lane) + 3)
 #if LANES == 16
-#define ZIP_ORDER(n) ZIP_2(n), ZIP_2((n) + 2), ZIP_2((n) + 4), ZIP_2((n) + 6)
+#define EACH_LANE(pick, n)                                                                         \
+    FOUR_LANES(pick, n, 0), FOUR_LANES(pick, n, 4), FOUR_LANES(pick, n, 8), FOUR_LANES(pick, n, 12)
 #elif LANES == 8
-#define ZIP_ORDER(n) ZIP_2(n), ZIP_2((n) + 2)
+#define EACH_LANE(pick, n) FOUR_LANES(pick, n, 0), FOUR_LANES(pick, n, 4)
 #else
-#define ZIP_ORDER(n) ZIP_2(n)
+#define EACH_LANE(pick, n) FOUR_LANES(pick, n, 0)
 #endif
 
-/* Interleaves half of a's lanes, from lane n on, with the same of b's. */
+/* Each lane takes the one that `pick` names, among those of a and then b. */
 #ifdef __clang__
-#define ZIP(a, b, n) __builtin_shufflevector(a, b, ZIP_ORDER(n))
+#define SHUFFLE(a, b, pick, n) __builtin_shufflevector(a, b, EACH_LANE(pick, n))
 #else
-#define ZIP(a, b, n) __builtin_shuffle(a, b, (ints){ZIP_ORDER(n)})
+#define SHUFFLE(a, b, pick, n) __builtin_shuffle(a, b, (ints){EACH_LANE(pick, n)})
 #endif
+
+#define ZIPPED(n, lane) ((n) + (lane) / 2 + (lane) % 2 * LANES)
+#define UNZIPPED(n, lane) ((n) + 2 * (lane))
+#define SWAPPED(n, lane) ((lane) ^ (n) % LANES)
+
+/* Interleaves half of a's lanes, from lane n on, with the same of b's. */
+#define ZIP(a, b, n) SHUFFLE(a, b, ZIPPED, n)
+/* Every other lane of a and then b, from lane n on. */
+#define UNZIP(a, b, n) SHUFFLE(a, b, UNZIPPED, n)
+/* Swaps neighboring runs of n lanes. */
+#define SWAP(a, n) SHUFFLE(a, a, SWAPPED, n)
 
 INLINE void transpose(ints lines[LANES])
 {

@@ -1,202 +1,263 @@
 #include "engine/kmeans/bounds.h"
 
+#include "engine/kmeans/nearest.h"
+
 enum {
-    LEAST_SEARCH_WORK = 1024,
-    UPPER = 0, /* the places of a row's bounds */
-    LOWER = 1
+    LEAST_BOARD_ROWS = 4,
+    STEP = SM_PANEL_CENTERS, /* rows that are measured together, and then rounded while in cache */
+    BYTE_DUELS = 8           /* a row with more rivals than this goes on in floats */
 };
 
-/* Each step is a loop of its own, so that the work on one point need not wait for another's. */
 typedef struct sm_pruner {
-    uint32_t *doubtful;  /* the points whose bounds have met */
-    uint32_t *needs;     /* by place in that list: a bit for each group to try */
-    uint32_t *triers;    /* the points that try one group */
-    double *squares;     /* by point */
-    sm_rounded *rounded; /* by point; this and the next only if a row may join several tiles */
-    uint32_t *words;
+    _Alignas(SM_CACHE_LINE) sm_board board;
+    uint32_t *doubtful; /* the points whose bounds have met */
+    uint32_t *points;   /* this and the next by row of the board */
+    float *own_lower;
 } sm_pruner;
 
 typedef struct batch_work {
     const sm_groups *groups;
-    const sm_pruner *pruner;
+    const sm_centers *centers;
+    const sm_kernel *kernel;
+    sm_pruner *pruner;
+    sm_board *board;
     const sm_points *points;
     int32_t *labels;
-    float *bounds;
-    uint32_t doubtful_count;
+    unsigned char *bounds;
 } batch_work;
 
-bool sm_bounds_pay(const sm_source *source, uint32_t k)
+/* Points, a center for each, and bounds on their distances. */
+typedef struct pairing {
+    uint32_t count;
+    uint32_t points[STEP];
+    int32_t centers[STEP];
+    float lower[STEP];
+    float upper[STEP];
+} pairing;
+
+static void take_pruner(sm_plan *plan, sm_pruner *own, const sm_groups *groups, size_t batch_rows)
 {
-    return !sm_sparse(source) && (uint64_t)k * (sm_columns(source) + 8) >= LEAST_SEARCH_WORK;
+    size_t words =
+        sm_probe_words(groups->used.floats ? SM_FLOATS : SM_BYTES, groups->centers->columns);
+    size_t places = (size_t)groups->count * groups->size;
+    size_t lowest = sm_round_up(groups->count, SM_PANEL_CENTERS);
+    size_t rows =
+        sm_clamp(plan->room / 2 / plan->threads / sizeof(float) / (places + lowest + words),
+                 LEAST_BOARD_ROWS, sm_min(SM_PRUNED_ROWS, batch_rows));
+    size_t padded = rows + SM_PANEL_CENTERS;
+    own->doubtful = sm_take(plan, "row state", batch_rows, sizeof(uint32_t));
+    own->points = sm_take(plan, "tiles", padded, sizeof(uint32_t));
+    own->own_lower = sm_take(plan, "tiles", padded, sizeof(float));
+    own->board = (sm_board){
+        .capacity = (uint32_t)rows,
+        .values = sm_take(plan, "tiles", padded, sizeof(void *)),
+        .bounds = sm_take(plan, "tiles", padded, sizeof(void *)),
+        .upper = sm_take(plan, "tiles", padded, sizeof(float)),
+        .own_places = sm_take(plan, "tiles", padded, sizeof(int32_t)),
+        .needs = {sm_take(plan, "tiles", padded, sizeof(uint32_t)),
+                  sm_take(plan, "tiles", padded, sizeof(uint32_t))},
+        .scale = sm_take(plan, "tiles", padded, sizeof(float)),
+        .square = sm_take(plan, "tiles", padded, sizeof(float)),
+        .error = sm_take(plan, "tiles", padded, sizeof(float)),
+        .reach = sm_take(plan, "tiles", padded, sizeof(float)),
+        .limits = sm_take(plan, "tiles", padded, sizeof(float)),
+        .active = sm_take(plan, "tiles", padded, sizeof(uint32_t)),
+        .rivals = sm_take(plan, "tiles", padded, sizeof(int32_t)),
+        .words = sm_take(plan, "tiles", rows, words * sizeof(uint32_t)),
+        .scores = sm_take(plan, "tiles", rows, places * sizeof(float)),
+        .lowest = sm_take(plan, "tiles", rows, lowest * sizeof(float)),
+    };
+    for (size_t index = 0; own->board.lowest && index < rows * lowest; index++)
+        own->board.lowest[index] = INFINITY;
 }
 
 void sm_take_pruning(sm_plan *plan, sm_pruning *pruning, const sm_groups *groups, size_t batch_rows)
 {
     pruning->groups = groups;
     pruning->pruners = sm_take(plan, "threads", plan->threads, sizeof *pruning->pruners);
-    for (unsigned thread = 0; thread < plan->threads; thread++) {
-        sm_pruner *own = SM_SLOT(pruning->pruners, thread);
-        *own = (sm_pruner){
-            .doubtful = sm_take(plan, "row state", batch_rows, sizeof(uint32_t)),
-            .needs = sm_take(plan, "row state", batch_rows, sizeof(uint32_t)),
-            .triers = sm_take(plan, "row state", batch_rows, sizeof(uint32_t)),
-            .squares = sm_take(plan, "row state", batch_rows, sizeof(double)),
-        };
-        if (groups->count == 1 || !groups->centers->filters[SM_BYTES].used)
-            continue;
-        own->rounded = sm_take(plan, "tiles", batch_rows, sizeof *own->rounded);
-        own->words = sm_take(plan, "tiles", batch_rows,
-                             sm_probe_words(SM_BYTES, groups->centers->columns) * sizeof(uint32_t));
-    }
+    for (unsigned thread = 0; thread < plan->threads; thread++)
+        take_pruner(plan, SM_SLOT(pruning->pruners, thread), groups, batch_rows);
 }
 
-void sm_forget_bounds(const sm_groups *groups, float *bounds)
+void sm_forget_bounds(const sm_groups *groups, sm_row_bounds *bounds)
 {
-    bounds[UPPER] = INFINITY;
-    memset(bounds + LOWER, 0, groups->count * sizeof *bounds);
+    memset(bounds, 0, sm_bounds_bytes(groups->count));
+    bounds->upper = INFINITY;
 }
 
-static float *bounds_of(const batch_work *work, uint32_t point)
+static sm_row_bounds *bounds_of(const batch_work *work, uint32_t point)
 {
-    return work->bounds + (size_t)point * (1 + work->groups->count);
+    return (sm_row_bounds *)(work->bounds + point * sm_bounds_bytes(work->groups->count));
 }
 
-static void doubt_all(batch_work *work)
+static const void *values_of(const batch_work *work, uint32_t point)
 {
-    for (uint32_t point = 0; point < work->points->batch.count; point++) {
-        sm_forget_bounds(work->groups, bounds_of(work, point));
-        work->pruner->squares[point] = SM_UNKNOWN_SQUARE;
-        work->pruner->doubtful[work->doubtful_count] = point;
-        work->pruner->needs[work->doubtful_count] = UINT32_MAX;
-        work->doubtful_count += !sm_absent(work->points, point);
-    }
+    return work->points->batch.values + point * work->points->batch.stride;
 }
 
-/* Loosens all bounds by the drifts, and lists the rows in which they meet. */
-static void loosen(batch_work *work)
+static uint32_t doubt_all(const batch_work *work)
 {
-    const sm_groups *groups = work->groups;
     uint32_t listed = 0;
     for (uint32_t point = 0; point < work->points->batch.count; point++) {
-        if (work->labels[point] < 0)
-            continue;
-        float *bounds = bounds_of(work, point);
-        float upper = bounds[UPPER] =
-            sm_farther(bounds[UPPER], groups->drifts[work->labels[point]]);
-        bool safe = true;
-        for (uint32_t group = 0; group < groups->count; group++) {
-            bounds[LOWER + group] = sm_nearer(bounds[LOWER + group], groups->largest_drifts[group]);
-            safe &= bounds[LOWER + group] > upper;
-        }
+        sm_forget_bounds(work->groups, bounds_of(work, point));
         work->pruner->doubtful[listed] = point;
-        listed += !safe;
+        listed += !sm_absent(work->points, point);
     }
-    work->doubtful_count = listed;
+    return listed;
 }
 
-/* Measures the distance to each doubtful row's own center, and keeps the rows that still need a
- * group. Among centers that all stood still, the nearest is still the nearest. */
-static void tighten(batch_work *work)
+static void measure(const batch_work *work, pairing *pairs)
 {
-    const sm_groups *groups = work->groups;
-    const sm_pruner *pruner = work->pruner;
-    for (uint32_t place = 0; place < work->doubtful_count; place++) {
-        uint32_t point = pruner->doubtful[place];
+    const sm_centers *centers = work->centers;
+    if (work->groups->used.floats) {
+        const void *values[STEP];
+        for (uint32_t pair = 0; pair < pairs->count; pair++)
+            values[pair] = values_of(work, pairs->points[pair]);
+        work->kernel->measure(&centers->frame, values, work->groups->probes[SM_FLOATS],
+                              pairs->centers, pairs->count, pairs->lower, pairs->upper);
+        return;
+    }
+    for (uint32_t pair = 0; pair < pairs->count; pair++) {
+        double square = sm_exact_square(centers, work->points, pairs->points[pair],
+                                        (uint32_t)pairs->centers[pair]);
+        pairs->lower[pair] = sm_at_least(centers, square);
+        pairs->upper[pair] = sm_at_most(centers, square);
+    }
+}
+
+/* Puts a point on the board if it must try any group. */
+static void enlist(const batch_work *work, uint32_t point, float lower, float upper)
+{
+    sm_board *board = work->board;
+    sm_row_bounds *bounds = bounds_of(work, point);
+    bounds->upper = upper;
+    uint64_t needs = work->kernel->reopen(bounds->levels, work->groups->count, upper);
+    int32_t label = work->labels[point];
+    uint32_t row = board->rows;
+    board->rows += needs != 0;
+    work->pruner->points[row] = point;
+    work->pruner->own_lower[row] = lower;
+    board->values[row] = values_of(work, point);
+    board->bounds[row] = bounds;
+    board->upper[row] = upper;
+    board->own_places[row] = label < 0 ? SM_NO_PLACE : (int32_t)work->groups->places[label];
+    board->needs[0][row] = (uint32_t)needs;
+    board->needs[1][row] = (uint32_t)(needs >> 32);
+}
+
+/* The distance to a point's own center is often all that its bounds lack. */
+static void enlist_some(const batch_work *work, const uint32_t *points, uint32_t count, bool blank)
+{
+    pairing own = {.count = count};
+    for (uint32_t pair = 0; pair < count; pair++) {
         if (work->points->unprepared)
-            sm_prepare_point(groups->centers->source, work->points, point);
-        pruner->squares[point] =
-            sm_exact_square(groups->centers, work->points, point, (uint32_t)work->labels[point]);
+            sm_prepare_point(work->centers->source, work->points, points[pair]);
+        own.points[pair] = points[pair];
+        own.centers[pair] = work->labels[points[pair]];
+        own.lower[pair] = own.upper[pair] = INFINITY;
     }
-    for (uint32_t place = 0; place < work->doubtful_count; place++) {
-        uint32_t point = pruner->doubtful[place];
-        bounds_of(work, point)[UPPER] = sm_at_most(groups->centers, pruner->squares[point]);
-    }
-    uint32_t kept = 0;
-    for (uint32_t place = 0; place < work->doubtful_count; place++) {
-        uint32_t point = pruner->doubtful[place];
-        const float *bounds = bounds_of(work, point);
-        uint32_t needs = 0;
-        for (uint32_t group = 0; group < groups->count; group++)
-            needs |= (uint32_t) !(bounds[LOWER + group] > bounds[UPPER]) << group;
-        needs &= groups->drifts[work->labels[point]] != 0 ? UINT32_MAX : groups->moved;
-        pruner->doubtful[kept] = point;
-        pruner->needs[kept] = needs;
-        kept += needs != 0;
-    }
-    work->doubtful_count = kept;
+    if (!blank)
+        measure(work, &own);
+    uint32_t first = work->board->rows;
+    for (uint32_t pair = 0; pair < count; pair++)
+        enlist(work, points[pair], own.lower[pair], own.upper[pair]);
+    work->kernel->round(&work->centers->frame, work->groups->used.bytes ? SM_BYTES : SM_FLOATS,
+                        work->board, first);
 }
 
-static void round_doubtful(const batch_work *work)
+static bool wins_exactly(const batch_work *work, uint32_t point, int32_t rival)
 {
-    const sm_centers *centers = work->groups->centers;
-    const sm_pruner *pruner = work->pruner;
-    for (uint32_t first = 0; first < work->doubtful_count; first += SM_TILE_ROWS) {
-        uint32_t count = (uint32_t)sm_min(work->doubtful_count - first, SM_TILE_ROWS);
-        const void *rows[SM_TILE_ROWS];
-        sm_rounded rounded[SM_TILE_ROWS];
-        for (uint32_t row = 0; row < count; row++)
-            rows[row] = sm_point(work->points, pruner->doubtful[first + row]).values;
-        centers->kernel->round(&centers->frame, rows, count,
-                               pruner->words + first * sm_probe_words(SM_BYTES, centers->columns),
-                               rounded);
-        for (uint32_t row = 0; row < count; row++)
-            pruner->rounded[pruner->doubtful[first + row]] = rounded[row];
-    }
+    int32_t label = work->labels[point];
+    return label < 0 ||
+           sm_is_nearer(sm_exact_square(work->centers, work->points, point, (uint32_t)rival), rival,
+                        sm_exact_square(work->centers, work->points, point, (uint32_t)label),
+                        label);
 }
 
-static void search_tile(const batch_work *work, sm_search *search, uint32_t group)
+/* The center that loses falls under the bound of its group. */
+static void duel(const batch_work *work, uint32_t row, int32_t rival, float lower, float upper)
 {
-    const sm_groups *groups = work->groups;
-    sm_search_run(search, groups->centers, work->points, sm_group_places(groups, group));
-    for (uint32_t row = 0; row < search->count; row++) {
-        uint32_t point = search->points[row];
-        float *bounds = bounds_of(work, point);
-        float lower = bounds[LOWER + group] = search->bounds.lower[row];
-        int32_t before = work->labels[point];
-        bounds[UPPER] = search->bounds.upper[row];
-        work->labels[point] = search->labels[row];
-        work->pruner->squares[point] = search->squares[row];
-        if (before == search->labels[row] || before == SM_UNLABELLED)
-            continue;
-        /* The center that lost the row now falls under the bound of its own group. */
-        float *beaten = &bounds[LOWER + groups->places[before] / groups->size];
-        *beaten = lower < *beaten ? lower : *beaten;
+    sm_board *board = work->board;
+    uint32_t point = work->pruner->points[row];
+    float *own_lower = &work->pruner->own_lower[row];
+    int32_t loser = rival;
+    float lost = lower;
+    if (lower <= board->upper[row] && (upper < *own_lower || wins_exactly(work, point, rival))) {
+        loser = work->labels[point];
+        lost = *own_lower;
+        work->labels[point] = rival;
+        *own_lower = lower;
+        board->bounds[row]->upper = board->upper[row] = upper;
     }
+    if (loser < 0)
+        return;
+    uint16_t *level = &board->bounds[row]->levels[work->groups->places[loser] / work->groups->size];
+    lost *= 1 / SM_LEVEL_UNIT;
+    *level = (uint16_t)(lost < (float)*level ? lost : (float)*level);
 }
 
-static void search_group(const batch_work *work, sm_search *search, uint32_t group)
+static void duel_rivals(const batch_work *work)
 {
-    const sm_pruner *pruner = work->pruner;
-    uint32_t count = 0;
-    for (uint32_t place = 0; place < work->doubtful_count; place++) {
-        pruner->triers[count] = pruner->doubtful[place];
-        count += pruner->needs[place] >> group & 1;
-    }
-    for (uint32_t first = 0; first < count; first += SM_TILE_ROWS) {
-        search->count = 0;
-        for (uint32_t index = first; index < sm_min(first + SM_TILE_ROWS, count); index++) {
-            uint32_t point = pruner->triers[index];
-            sm_search_add(search, point, work->labels[point], pruner->squares[point],
-                          bounds_of(work, point)[UPPER]);
+    const sm_board *board = work->board;
+    for (uint32_t first = 0; first < board->active_count; first += STEP) {
+        pairing rivals = {.count = (uint32_t)sm_min(board->active_count - first, STEP)};
+        for (uint32_t pair = 0; pair < rivals.count; pair++) {
+            rivals.points[pair] = work->pruner->points[board->active[first + pair]];
+            rivals.centers[pair] = (int32_t)work->groups->members[board->rivals[first + pair]];
         }
-        search_tile(work, search, group);
+        measure(work, &rivals);
+        for (uint32_t pair = 0; pair < rivals.count; pair++)
+            duel(work, board->active[first + pair], rivals.centers[pair], rivals.lower[pair],
+                 rivals.upper[pair]);
     }
 }
 
-void sm_relabel(const sm_pruning *pruning, unsigned thread, sm_search *search,
-                const sm_points *points, bool blank, int32_t *labels, float *bounds)
+/* Each row meets its rivals, the likeliest first, until its bound rules out the rest. */
+static void settle_board(const batch_work *work, sm_precision precision, uint32_t most_duels)
 {
-    batch_work work = {pruning->groups, &pruning->pruners[thread], points, labels, bounds, 0};
-    if (blank) {
-        doubt_all(&work);
-    } else {
-        loosen(&work);
-        tighten(&work);
+    const sm_panels *panels = &work->groups->panels[precision];
+    work->kernel->try_groups(panels, work->board);
+    for (uint32_t round = 0; round < most_duels && work->board->active_count; round++) {
+        work->kernel->find_rivals(panels, work->board);
+        duel_rivals(work);
     }
-    if (work.pruner->rounded)
-        round_doubtful(&work);
-    search->rounded = work.pruner->rounded;
-    search->own_places = pruning->groups->places;
-    for (uint32_t group = 0; group < pruning->groups->count; group++)
-        search_group(&work, search, group);
+    work->kernel->conclude(panels, work->board);
+    work->board->rows = 0;
+}
+
+static void search_board(const batch_work *work)
+{
+    const sm_board *board = work->board;
+    sm_precisions used = work->groups->used;
+    if (used.bytes) {
+        settle_board(work, SM_BYTES, used.floats ? BYTE_DUELS : UINT32_MAX);
+        for (uint32_t index = 0; index < board->active_count; index++) {
+            uint32_t row = board->active[index];
+            enlist(work, work->pruner->points[row], work->pruner->own_lower[row],
+                   board->upper[row]);
+        }
+        work->kernel->round(&work->centers->frame, SM_FLOATS, board, 0);
+    }
+    if (board->rows)
+        settle_board(work, SM_FLOATS, UINT32_MAX);
+}
+
+void sm_relabel(const sm_pruning *pruning, unsigned thread, const sm_points *points, bool blank,
+                int32_t *labels, void *bounds)
+{
+    const sm_groups *groups = pruning->groups;
+    sm_pruner *pruner = &pruning->pruners[thread];
+    sm_board *board = &pruner->board;
+    const batch_work work = {
+        groups, groups->centers, groups->centers->kernel, pruner, board, points, labels, bounds};
+    uint32_t count = blank ? doubt_all(&work)
+                           : work.kernel->loosen(&groups->drifts, labels, bounds,
+                                                 (uint32_t)points->batch.count, pruner->doubtful);
+    for (uint32_t done = 0; done < count;) {
+        uint32_t step = (uint32_t)sm_min(sm_min(count - done, STEP), board->capacity - board->rows);
+        enlist_some(&work, pruner->doubtful + done, step, blank);
+        done += step;
+        if (board->rows == board->capacity || (board->rows && done == count))
+            search_board(&work);
+    }
 }

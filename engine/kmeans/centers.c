@@ -14,7 +14,16 @@ static void take_filter(sm_plan *plan, sm_centers *centers, sm_precision precisi
     sm_filter *filter = &centers->filters[precision];
     filter->used = true;
     filter->words = sm_take(plan, "rounded centers", capacity, words * sizeof(uint32_t));
-    filter->listed = filter->probes = sm_take(plan, "rounded centers", capacity, sizeof(sm_probe));
+    filter->probes = sm_take(plan, "rounded centers", capacity, sizeof(sm_probe));
+}
+
+sm_precisions sm_choose_precisions(const sm_plan *plan, uint32_t columns, uint32_t capacity,
+                                   uint32_t scored)
+{
+    bool bytes = columns >= LEAST_BYTE_COLUMNS && columns <= SM_MOST_BYTE_COLUMNS &&
+                 (uint64_t)scored * columns >= LEAST_BYTE_VALUES;
+    uint64_t floats = ((uint64_t)capacity + SM_TILE_ROWS) * columns;
+    return (sm_precisions){bytes, !bytes || plan->room / 2 / sizeof(float) > floats};
 }
 
 void sm_take_centers(sm_plan *plan, sm_centers *centers, const sm_source *source, uint32_t capacity)
@@ -28,12 +37,10 @@ void sm_take_centers(sm_plan *plan, sm_centers *centers, const sm_source *source
     }
     centers->origin = sm_take(plan, "rounded centers", columns, sizeof(double));
     centers->narrow_origin = sm_take(plan, "rounded centers", columns, sizeof(float));
-    uint64_t values = (uint64_t)capacity * columns;
-    bool bytes = columns >= LEAST_BYTE_COLUMNS && columns <= SM_MOST_BYTE_COLUMNS &&
-                 values >= LEAST_BYTE_VALUES;
-    if (bytes)
+    sm_precisions used = sm_choose_precisions(plan, columns, capacity, capacity);
+    if (used.bytes)
         take_filter(plan, centers, SM_BYTES, capacity);
-    if (!bytes || plan->room / 2 / sizeof(float) > values + (uint64_t)SM_TILE_ROWS * columns)
+    if (used.floats && capacity)
         take_filter(plan, centers, SM_FLOATS, capacity);
 }
 
@@ -95,48 +102,58 @@ static void fit_frame(sm_centers *centers)
     }
 }
 
-static void encode(const sm_centers *centers, uint32_t center)
+void sm_encode_center(const sm_centers *centers, sm_precision precision, uint32_t center,
+                      uint32_t *words, sm_probe *probe)
 {
     sm_frame frame = {centers->columns, true, centers->origin, centers->frame.scale};
+    probe->id = center;
+    centers->kernel->encode(&frame, precision, sm_center(centers, center), words, probe);
+    float deflation = sm_deflation(sm_filter_rounding(precision, frame.columns));
+    probe->gain *= -2;
+    probe->bias = probe->error == INFINITY ? SM_FAR_SCORE : probe->square * (1 - deflation);
+}
+
+static void encode(const sm_centers *centers, uint32_t center)
+{
     for (sm_precision precision = SM_BYTES; precision <= SM_FLOATS; precision++) {
         const sm_filter *filter = &centers->filters[precision];
-        if (!filter->used)
-            continue;
-        sm_probe *probe = &filter->probes[center];
-        probe->id = center;
-        centers->kernel->encode(&frame, precision, sm_center(centers, center),
-                                filter->words + center * sm_probe_words(precision, frame.columns),
-                                probe);
-        float deflation = sm_deflation(sm_filter_rounding(precision, frame.columns));
-        probe->gain *= -2;
-        probe->bias = probe->error == INFINITY ? SM_FAR_SCORE : probe->square * (1 - deflation);
+        if (filter->used)
+            sm_encode_center(centers, precision, center,
+                             filter->words + center * sm_probe_words(precision, centers->columns),
+                             &filter->probes[center]);
     }
 }
 
-static void widen_spreads(sm_centers *centers, uint32_t center)
+static void widen_spread(sm_spread *spread, const sm_probe *probe)
 {
-    for (sm_filter *filter = centers->filters; filter < centers->filters + 2; filter++) {
-        if (!filter->used || filter->probes[center].error == INFINITY)
-            continue;
-        sm_spread *spread = &filter->spread;
-        float error = filter->probes[center].error;
-        float length = sqrtf(filter->probes[center].square) * (1 - spread->rounding) - error;
-        spread->largest_error = fmaxf(spread->largest_error, error);
-        if (error > 0x1p-49F) /* the kernel allows for that much anyway */
-            spread->relative_error =
-                fmaxf(spread->relative_error, length > 0 ? error / length : INFINITY);
-    }
+    float error = probe->error;
+    if (error == INFINITY)
+        return;
+    float length = sqrtf(probe->square) * (1 - spread->rounding) - error;
+    spread->largest_error = fmaxf(spread->largest_error, error);
+    if (error > 0x1p-49F) /* the kernel allows for that much anyway */
+        spread->relative_error =
+            fmaxf(spread->relative_error, length > 0 ? error / length : INFINITY);
+}
+
+sm_spread sm_measure_spread(const sm_centers *centers, sm_precision precision,
+                            const sm_probe *probes)
+{
+    float rounding = sm_filter_rounding(precision, centers->columns);
+    float least = rounding < 1.0F / 32 ? 0 : INFINITY; /* where the proof ends */
+    sm_spread spread = {rounding, least, least};
+    for (uint32_t center = 0; center < centers->count; center++)
+        widen_spread(&spread, &probes[center]);
+    return spread;
 }
 
 static void measure_spreads(sm_centers *centers)
 {
     for (sm_precision precision = SM_BYTES; precision <= SM_FLOATS; precision++) {
-        float rounding = sm_filter_rounding(precision, centers->columns);
-        float least = rounding < 1.0F / 32 ? 0 : INFINITY; /* where the proof ends */
-        centers->filters[precision].spread = (sm_spread){rounding, least, least};
+        sm_filter *filter = &centers->filters[precision];
+        if (filter->used)
+            filter->spread = sm_measure_spread(centers, precision, filter->probes);
     }
-    for (uint32_t center = 0; center < centers->count; center++)
-        widen_spreads(centers, center);
 }
 
 typedef struct following {
@@ -182,7 +199,9 @@ sm_status sm_centers_set(sm_centers *centers, double *values, uint32_t count)
 void sm_centers_follow_one(sm_centers *centers, uint32_t center)
 {
     encode(centers, center);
-    widen_spreads(centers, center);
+    for (sm_filter *filter = centers->filters; filter < centers->filters + 2; filter++)
+        if (filter->used)
+            widen_spread(&filter->spread, &filter->probes[center]);
 }
 
 void sm_centers_copy(sm_centers *copy, const sm_centers *centers, double *values)

@@ -7,11 +7,16 @@
 
 #include <math.h>
 
+/* Floats take over where bytes rule out too little, if there is room for them. */
+typedef struct sm_precisions {
+    bool bytes;
+    bool floats;
+} sm_precisions;
+
 typedef struct sm_filter {
     bool used;
     uint32_t *words;
-    sm_probe *probes;       /* by center */
-    const sm_probe *listed; /* in the order in which a search tries them */
+    sm_probe *probes; /* by center */
     sm_spread spread;
 } sm_filter;
 
@@ -25,7 +30,7 @@ typedef struct sm_centers {
     sm_frame frame; /* of points */
     double *origin;
     float *narrow_origin;
-    sm_filter filters[2]; /* by precision; floats take over where bytes rule out too little */
+    sm_filter filters[2]; /* by precision */
 
     sm_sparse_centers sparse;
 } sm_centers;
@@ -35,6 +40,11 @@ static inline double *sm_center(const sm_centers *centers, size_t index)
     return centers->values + index * centers->columns;
 }
 
+/* For `capacity` centers, of which a row is scored against `scored` at least. */
+sm_precisions sm_choose_precisions(const sm_plan *plan, uint32_t columns, uint32_t capacity,
+                                   uint32_t scored);
+
+/* Dense centers with a capacity of 0 have a frame but no filters, and may be any number. */
 void sm_take_centers(sm_plan *plan, sm_centers *centers, const sm_source *source,
                      uint32_t capacity);
 
@@ -49,6 +59,13 @@ void sm_centers_follow_one(sm_centers *centers, uint32_t center);
 
 /* Makes `copy` equal to `centers`, with its values in `values`. */
 void sm_centers_copy(sm_centers *copy, const sm_centers *centers, double *values);
+
+/* Rounds a dense center, so that its probe scores squared distances less the row's square. */
+void sm_encode_center(const sm_centers *centers, sm_precision precision, uint32_t center,
+                      uint32_t *words, sm_probe *probe);
+
+sm_spread sm_measure_spread(const sm_centers *centers, sm_precision precision,
+                            const sm_probe *probes);
 
 /* The defined squared distance. */
 double sm_exact_square(const sm_centers *centers, const sm_points *points, size_t index,
@@ -67,17 +84,6 @@ static inline float sm_at_least(const sm_centers *centers, double square)
 {
     double distance = sqrt(square) * centers->frame.scale;
     return distance < SM_FARTHEST ? (float)distance * (1 - 0x1p-20F) : SM_FARTHEST;
-}
-
-/* Sums and differences of bounds, rounded to the safe side. */
-static inline float sm_farther(float upper, float drift)
-{
-    return (upper + drift) * (1 + 0x1p-22F);
-}
-
-static inline float sm_nearer(float lower, float drift)
-{
-    return (lower - drift) * (1 - 0x1p-22F);
 }
 
 #endif

@@ -103,7 +103,7 @@ static void challenge(const sm_contest *contest, sm_search *search, const sm_poi
         search->squares[row] = square_of(records[first + row]);
         search->bounds.upper[row] = sm_at_most(centers, search->squares[row]);
     }
-    sm_search_run(search, centers, points, sm_all_centers(centers));
+    sm_search_run(search, centers, points);
     for (uint32_t row = 0; row < search->count; row++)
         if (search->squares[row] == SM_UNKNOWN_SQUARE)
             search->squares[row] =

@@ -1,53 +1,65 @@
 #include "engine/kmeans/groups.h"
 
 enum {
-    SIZE_GRAIN = 6,           /* the kernels score about this many centers at once */
-    SCORES_PER_TILE_COST = 5, /* a group's scores should cost this many times its tile */
+    LEAST_GROUP_LIMIT = 16,
     REFINEMENTS = 2
 };
 
-/* Rough costs in cycles for one row: of joining a tile, and of one center's score. */
-static double tile_cost(double columns)
+/* Small groups rule out the most, but a row's bounds should not outweigh its values. */
+static uint32_t group_size(const sm_source *source, uint32_t k)
 {
-    return 30 + columns / 14;
-}
-
-static double score_cost(double columns)
-{
-    return 0.3 + columns / 128;
-}
-
-static uint32_t group_size(uint32_t k, uint32_t count)
-{
-    return (uint32_t)sm_round_up((k + count - 1) / count, SIZE_GRAIN);
+    uint64_t most = sm_clamp(sm_columns(source), LEAST_GROUP_LIMIT, SM_MOST_GROUPS);
+    return (uint32_t)sm_round_up((k + most - 1) / most, SM_PANEL_CENTERS);
 }
 
 uint32_t sm_group_count(const sm_source *source, uint32_t k)
 {
-    double least_size =
-        SCORES_PER_TILE_COST * tile_cost(sm_columns(source)) / score_cost(sm_columns(source));
-    uint32_t size =
-        group_size(k, (uint32_t)sm_clamp((uint64_t)(k / least_size), 1, SM_MOST_GROUPS));
-    return (k + size - 1) / size;
+    return (k - 1) / group_size(source, k) + 1;
 }
 
-void sm_take_groups(sm_plan *plan, sm_groups *groups, sm_centers *centers, uint32_t k,
-                    uint32_t count)
+static bool uses(const sm_groups *groups, sm_precision precision)
 {
-    *groups = (sm_groups){.centers = centers, .count = count, .size = group_size(k, count)};
-    groups->members = sm_take(plan, "groups of centers", k, sizeof *groups->members);
-    groups->places = sm_take(plan, "groups of centers", k, sizeof *groups->places);
-    groups->means = sm_take(plan, "groups of centers", centers->columns, 2 * sizeof(double));
-    for (int precision = 0; precision < 2; precision++)
-        if (centers->filters[precision].used)
-            groups->listed[precision] = sm_take(plan, "rounded centers", k, sizeof(sm_probe));
+    return precision == SM_BYTES ? groups->used.bytes : groups->used.floats;
 }
 
-static double square_between(const sm_groups *groups, const double *vector, uint32_t center)
+static size_t panel_count(const sm_groups *groups)
 {
-    const sm_centers *centers = groups->centers;
-    return centers->kernel->squared_distance(vector, true, sm_center(centers, center),
-                                             centers->columns);
+    return (size_t)groups->count * (groups->size / SM_PANEL_CENTERS);
+}
+
+void sm_take_groups(sm_plan *plan, sm_groups *groups, const sm_centers *centers, uint32_t k)
+{
+    *groups = (sm_groups){
+        .centers = centers,
+        .count = sm_group_count(centers->source, k),
+        .size = group_size(centers->source, k),
+        .members = sm_take(plan, "groups of centers", k, sizeof *groups->members),
+        .places = sm_take(plan, "groups of centers", k, sizeof *groups->places),
+        .means = sm_take(plan, "groups of centers", centers->columns, 2 * sizeof(double)),
+        .used = sm_choose_precisions(plan, centers->columns, k, UINT32_MAX),
+    };
+    for (sm_precision precision = SM_BYTES; precision <= SM_FLOATS; precision++) {
+        if (!uses(groups, precision))
+            continue;
+        uint32_t depth = sm_depth(precision, centers->columns);
+        groups->probes[precision] = sm_take(plan, "rounded centers", k, sizeof(sm_probe));
+        groups->words[precision] =
+            sm_take(plan, "rounded centers", precision == SM_BYTES ? plan->threads : k,
+                    sm_probe_words(precision, centers->columns) * sizeof(uint32_t));
+        groups->panels[precision] = (sm_panels){
+            .memory = sm_take(plan, "rounded centers", panel_count(groups), sm_panel_bytes(depth)),
+            .precision = precision,
+            .depth = depth,
+            .groups = groups->count,
+            .group_size = groups->size,
+        };
+    }
+}
+
+static sm_range places_of(const sm_groups *groups, uint64_t first_group, uint64_t end_group)
+{
+    return (sm_range){first_group * groups->size,
+                      sm_min(end_group * groups->size, groups->centers->count)};
 }
 
 static void average(const sm_groups *groups, sm_range places, double *mean)
@@ -59,15 +71,15 @@ static void average(const sm_groups *groups, sm_range places, double *mean)
                               1 / (double)(places.end - places.first), centers->columns);
 }
 
-/* Sorts centers by how much nearer they are to `first` than to `second`, if there is one. */
-static void sort_between(const sm_groups *groups, sm_range places, const double *first,
-                         const double *second, sm_leaders *leaders)
+static void sort_along(const sm_groups *groups, sm_range places, const double *direction,
+                       sm_leaders *leaders)
 {
+    const sm_centers *centers = groups->centers;
     sm_leaders_start(leaders, places.end - places.first);
     for (uint64_t place = places.first; place < places.end; place++) {
         uint32_t center = groups->members[place];
-        double lead = (second ? square_between(groups, second, center) : 0) -
-                      square_between(groups, first, center);
+        double lead =
+            centers->kernel->dot(direction, sm_center(centers, center), true, centers->columns);
         sm_leaders_offer(leaders, (sm_leader){.value = isnan(lead) ? 0 : lead, .row = center});
     }
     sm_leaders_sort(leaders);
@@ -81,49 +93,94 @@ static void bisect(const sm_groups *groups, uint32_t first, uint32_t end, sm_lea
     if (end - first < 2)
         return;
     uint32_t middle = (first + end) / 2;
-    sm_range places = {sm_group_places(groups, first).first, sm_group_places(groups, end - 1).end};
-    uint64_t cut = sm_group_places(groups, middle).first;
-    double *means[] = {groups->means, groups->means + groups->centers->columns};
-    sort_between(groups, places, sm_center(groups->centers, groups->members[places.first]), NULL,
-                 leaders);
-    for (int step = 0; step < REFINEMENTS; step++) {
+    const sm_centers *centers = groups->centers;
+    sm_range places = places_of(groups, first, end);
+    double *means[] = {groups->means, groups->means + centers->columns};
+    for (int step = 0; step <= REFINEMENTS; step++) {
+        uint64_t cut = step ? places_of(groups, middle, end).first : places.first + 1;
         average(groups, (sm_range){places.first, cut}, means[0]);
         average(groups, (sm_range){cut, places.end}, means[1]);
-        sort_between(groups, places, means[0], means[1], leaders);
+        centers->kernel->pull(means[0], means[1], true, 1, -1, centers->columns);
+        sort_along(groups, places, means[0], leaders);
     }
     bisect(groups, first, middle, leaders);
     bisect(groups, middle, end, leaders);
 }
 
-static void list_probes(const sm_groups *groups)
+typedef struct placing {
+    const sm_groups *groups;
+    sm_claims claims; /* of panels */
+} placing;
+
+static void place_panel(const sm_groups *groups, sm_precision precision, uint64_t index,
+                        unsigned thread)
 {
-    for (int precision = 0; precision < 2; precision++) {
-        sm_filter *filter = &groups->centers->filters[precision];
-        for (uint32_t place = 0; filter->used && place < groups->centers->count; place++)
-            groups->listed[precision][place] = filter->probes[groups->members[place]];
-        filter->listed = groups->listed[precision];
+    const sm_centers *centers = groups->centers;
+    const sm_panels *panels = &groups->panels[precision];
+    const float *drifts = groups->drifts.centers;
+    if (!drifts) {
+        size_t bytes = sm_panel_bytes(panels->depth);
+        sm_panel *panel = memset(panels->memory + index * bytes, 0, bytes);
+        for (int lane = 0; lane < SM_PANEL_CENTERS; lane++)
+            panel->bias[lane] = INFINITY;
+    }
+    uint64_t end = sm_min((index + 1) * SM_PANEL_CENTERS, centers->count);
+    for (uint64_t place = index * SM_PANEL_CENTERS; place < end; place++) {
+        uint32_t center = groups->members[place];
+        if (drifts && drifts[center] == 0)
+            continue;
+        sm_probe *probe = &groups->probes[precision][center];
+        uint32_t *words =
+            groups->words[precision] +
+            (precision == SM_BYTES ? thread : center) * sm_probe_words(precision, centers->columns);
+        sm_encode_center(centers, precision, center, words, probe);
+        centers->kernel->place(panels, (uint32_t)place, probe);
     }
 }
 
-void sm_form_groups(sm_groups *groups, sm_leaders *leaders)
+static sm_status place_some(void *state, unsigned thread)
+{
+    placing *work = state;
+    const sm_groups *groups = work->groups;
+    for (sm_range claimed; sm_claim(&work->claims, &claimed);)
+        for (uint64_t index = claimed.first; index < claimed.end; index++)
+            for (sm_precision precision = SM_BYTES; precision <= SM_FLOATS; precision++)
+                if (uses(groups, precision))
+                    place_panel(groups, precision, index, thread);
+    return SM_OK;
+}
+
+/* Those that have drifted, or at first all. */
+static sm_status place_centers(sm_groups *groups)
+{
+    sm_job *job = groups->centers->source->job;
+    placing work = {.groups = groups};
+    sm_claims_start(&work.claims, (sm_range){0, panel_count(groups)}, 1, sm_threads(job));
+    SM_TRY(sm_parallel(job, place_some, &work));
+    for (sm_precision precision = SM_BYTES; precision <= SM_FLOATS; precision++)
+        if (uses(groups, precision))
+            groups->panels[precision].spread =
+                sm_measure_spread(groups->centers, precision, groups->probes[precision]);
+    return SM_OK;
+}
+
+sm_status sm_form_groups(sm_groups *groups, sm_leaders *leaders)
 {
     for (uint32_t center = 0; center < groups->centers->count; center++)
         groups->members[center] = center;
     bisect(groups, 0, groups->count, leaders);
     for (uint32_t place = 0; place < groups->centers->count; place++)
         groups->places[groups->members[place]] = place;
-    list_probes(groups);
+    groups->drifts.centers = NULL;
+    return place_centers(groups);
 }
 
-void sm_groups_follow(sm_groups *groups, const float *drifts)
+sm_status sm_groups_follow(sm_groups *groups, const float *drifts)
 {
-    list_probes(groups);
-    groups->drifts = drifts;
-    groups->moved = 0;
-    memset(groups->largest_drifts, 0, sizeof groups->largest_drifts);
+    groups->drifts = (sm_drifts){.centers = drifts, .groups = groups->count};
     for (uint32_t center = 0; center < groups->centers->count; center++) {
-        uint32_t group = groups->places[center] / groups->size;
-        groups->largest_drifts[group] = fmaxf(groups->largest_drifts[group], drifts[center]);
-        groups->moved |= (uint32_t)(drifts[center] != 0) << group;
+        float *largest = &groups->drifts.levels[groups->places[center] / groups->size];
+        *largest = fmaxf(*largest, ceilf(drifts[center] * (1 / SM_LEVEL_UNIT)));
     }
+    return place_centers(groups);
 }

@@ -11,19 +11,19 @@ static void lay_out(sm_plan *plan, void *state)
     sm_lloyd *lloyd = state;
     const sm_source *source = lloyd->source;
     uint32_t k = lloyd->model->options.k;
-    uint32_t groups = lloyd->bounded ? sm_group_count(source, k) : 0;
-    size_t bounds_bytes = lloyd->bounded ? sm_bounds_bytes(groups) : 0;
-    /* A row needs only some groups, so it takes this many rows to fill a few tiles for each. */
-    size_t room = sm_take_sweep(plan, &lloyd->sweep, source, (size_t)groups * SM_TILE_ROWS);
+    bool grouped = lloyd->keeps == SM_GROUP_BOUNDS;
+    size_t bounds_bytes = grouped ? sm_bounds_bytes(sm_group_count(source, k)) : 0;
+    size_t room = sm_take_sweep(plan, &lloyd->sweep, source, grouped ? SM_PRUNED_ROWS : 0);
     size_t batch_rows = lloyd->sweep.most_rows;
     size_t resident_rows = room / (sizeof(int32_t) + bounds_bytes);
     lloyd->sweep.fixed_shares = lloyd->online;
-    sm_take_centers(plan, &lloyd->centers, source, k);
+    lloyd->margins = (sm_margins){.centers = &lloyd->centers};
+    sm_take_centers(plan, &lloyd->centers, source, grouped ? 0 : k);
     sm_take_sums(plan, &lloyd->sums, source, &lloyd->model->extent, k);
     sm_take_ledger(plan, &lloyd->labels, &lloyd->sweep, sizeof(int32_t), resident_rows);
-    if (lloyd->bounded) {
+    if (grouped) {
         sm_take_ledger(plan, &lloyd->bounds, &lloyd->sweep, bounds_bytes, resident_rows);
-        sm_take_groups(plan, &lloyd->groups, &lloyd->centers, k, groups);
+        sm_take_groups(plan, &lloyd->groups, &lloyd->centers, k);
         sm_take_pruning(plan, &lloyd->pruning, &lloyd->groups, batch_rows);
     }
     sm_take_leaders(plan, &lloyd->leaders, k);
@@ -37,10 +37,11 @@ static void lay_out(sm_plan *plan, void *state)
     lloyd->workers = sm_take(plan, "threads", plan->threads, sizeof *lloyd->workers);
     for (unsigned thread = 0; thread < plan->threads; thread++) {
         sm_lloyd_worker *own = SM_SLOT(lloyd->workers, thread);
-        sm_take_search(plan, &own->search, &lloyd->centers, k);
+        if (!grouped)
+            sm_take_search(plan, &own->search, &lloyd->centers, k);
         own->search.tight_lower = lloyd->online;
-        own->labels = sm_take(plan, "row state", batch_rows, sizeof *own->labels);
-        own->movers = sm_take(plan, "row state", batch_rows, sizeof *own->movers);
+        own->moves.before = sm_take(plan, "row state", batch_rows, sizeof(int32_t));
+        own->moves.points = sm_take(plan, "row state", batch_rows, sizeof(uint32_t));
         sm_take_patch(plan, &own->patch, source);
         if (lloyd->online)
             sm_take_online_task(plan, &own->task, source, k);
@@ -48,13 +49,11 @@ static void lay_out(sm_plan *plan, void *state)
 }
 
 static sm_status label_within_bounds(const sm_lloyd *lloyd, unsigned thread,
-                                     const sm_points *points, const int32_t *before)
+                                     const sm_points *points, int32_t *labels)
 {
-    sm_lloyd_worker *own = &lloyd->workers[thread];
-    float *bounds = NULL;
+    void *bounds = NULL;
     SM_TRY(sm_ledger_lend(&lloyd->bounds, thread, sm_rows_of(points), lloyd->blank, &bounds));
-    memcpy(own->labels, before, points->batch.count * sizeof *before);
-    sm_relabel(&lloyd->pruning, thread, &own->search, points, lloyd->blank, own->labels, bounds);
+    sm_relabel(&lloyd->pruning, thread, points, lloyd->blank, labels, bounds);
     return sm_ledger_save(&lloyd->bounds, thread, sm_rows_of(points));
 }
 
@@ -65,42 +64,54 @@ static bool pulls(const sm_lloyd *lloyd)
     return lloyd->online && lloyd->model->result.iterations > 0;
 }
 
+/* Finds the rows that move by comparing their labels, without a branch for each. */
+static sm_status relabel(const sm_lloyd *lloyd, unsigned thread, const sm_points *points,
+                         int32_t *labels)
+{
+    sm_lloyd_worker *own = &lloyd->workers[thread];
+    const int32_t *before = memcpy(own->moves.before, labels, points->batch.count * sizeof *labels);
+    if (pulls(lloyd))
+        sm_label_online(&own->task, &own->search, points, labels);
+    else if (lloyd->keeps == SM_GROUP_BOUNDS)
+        SM_TRY(label_within_bounds(lloyd, thread, points, labels));
+    else
+        sm_label_points(&own->search, &lloyd->centers, points, labels);
+    size_t moved = 0;
+    for (uint32_t point = 0; point < points->batch.count; point++) {
+        own->moves.points[moved] = point;
+        moved += labels[point] != before[point];
+    }
+    own->moves.count = moved;
+    return SM_OK;
+}
+
 /* Only the rows that change cluster touch the sums. */
 static sm_status assign_points(void *state, unsigned thread, const sm_points *points)
 {
     const sm_lloyd *lloyd = state;
     sm_lloyd_worker *own = &lloyd->workers[thread];
-    size_t count = points->batch.count;
-    int32_t *labels = NULL;
-    SM_TRY(sm_ledger_lend(&lloyd->labels, thread, sm_rows_of(points), lloyd->blank, &labels));
+    const sm_moves *moves = &own->moves;
+    int32_t *words = NULL;
+    SM_TRY(sm_ledger_lend(&lloyd->labels, thread, sm_rows_of(points), lloyd->blank, &words));
     if (lloyd->blank)
-        memset(labels, 0xff, count * sizeof *labels);
-    if (pulls(lloyd))
-        sm_label_online(&own->task, &own->search, points, own->labels);
-    else if (lloyd->bounded)
-        SM_TRY(label_within_bounds(lloyd, thread, points, labels));
+        memset(words, 0xff, points->batch.count * sizeof *words);
+    if (lloyd->keeps == SM_MARGIN)
+        sm_renew_margins(&lloyd->margins, &own->search, points, words, &own->moves);
     else
-        sm_label_points(&own->search, &lloyd->centers, points, own->labels);
-
-    /* Listed first, without a branch that would be mispredicted for each. */
-    size_t moved = 0;
-    for (uint32_t point = 0; point < count; point++) {
-        own->movers[moved] = point;
-        moved += own->labels[point] != labels[point];
-    }
-    for (size_t index = 0; index < moved; index++) {
-        if (points->batch.starts && index + 2 < moved) {
-            uint32_t later = own->movers[index + 2];
-            sm_sums_prefetch(&lloyd->sums, thread, sm_point(points, later), labels[later]);
-            sm_sums_prefetch(&lloyd->sums, thread, sm_point(points, later), own->labels[later]);
+        SM_TRY(relabel(lloyd, thread, points, words));
+    for (size_t index = 0; index < moves->count; index++) {
+        if (points->batch.starts && index + 2 < moves->count) {
+            uint32_t later = moves->points[index + 2];
+            sm_sums_prefetch(&lloyd->sums, thread, sm_point(points, later), moves->before[later]);
+            sm_sums_prefetch(&lloyd->sums, thread, sm_point(points, later), words[later]);
         }
-        uint32_t point = own->movers[index];
-        sm_sums_move(&lloyd->sums, thread, points, point, labels[point], own->labels[point]);
-        labels[point] = own->labels[point];
+        uint32_t point = moves->points[index];
+        sm_sums_move(&lloyd->sums, thread, points, point, moves->before[point],
+                     sm_kept_label(lloyd, words[point]));
     }
-    own->moved += (int64_t)moved;
-    return moved || lloyd->blank ? sm_ledger_save(&lloyd->labels, thread, sm_rows_of(points))
-                                 : SM_OK;
+    own->moved += (int64_t)moves->count;
+    bool changed = moves->count || lloyd->blank || lloyd->keeps == SM_MARGIN;
+    return changed ? sm_ledger_save(&lloyd->labels, thread, sm_rows_of(points)) : SM_OK;
 }
 
 static sm_status start_task(void *state, unsigned thread)
@@ -125,7 +136,7 @@ static sm_status rebalance(sm_job *job, const sm_lloyd *lloyd, double seconds)
     if (!sm_partition_balance(&next, lloyd->loads, lloyd->speeds, next.shares + ranks))
         return SM_OK;
     SM_TRY(sm_ledger_move(&lloyd->labels, &next));
-    if (lloyd->bounded)
+    if (lloyd->keeps == SM_GROUP_BOUNDS)
         SM_TRY(sm_ledger_move(&lloyd->bounds, &next));
     memcpy(partition->shares, next.shares, ranks * sizeof *next.shares);
     return SM_OK;
@@ -139,7 +150,7 @@ static sm_status assign_rows(sm_job *job, sm_lloyd *lloyd, int64_t *moved)
     if (pulls(lloyd))
         SM_TRY(sm_parallel(job, start_task, lloyd));
     sm_sweep sweep = lloyd->sweep;
-    sweep.lazy = lloyd->bounded && !lloyd->blank;
+    sweep.lazy = lloyd->keeps != SM_JUST_LABEL && !lloyd->blank;
     SM_TRY(sm_run_sweep(&sweep, assign_points, lloyd));
     lloyd->blank = false;
     if (job->ranks > 1 && !job->settings.fixed_partition)
@@ -212,9 +223,10 @@ static sm_status update_centers(sm_job *job, sm_lloyd *lloyd, bool refill)
     SM_TRY(sm_parallel(job, update_some, &work));
     sm_sums_resume(&lloyd->sums, true);
     SM_TRY(sm_centers_follow(&lloyd->centers, lloyd->drifts));
-    if (lloyd->bounded)
-        sm_groups_follow(&lloyd->groups, lloyd->drifts);
-    return SM_OK;
+    if (lloyd->keeps == SM_MARGIN)
+        sm_margins_follow(&lloyd->margins, lloyd->drifts);
+    return lloyd->keeps == SM_GROUP_BOUNDS ? sm_groups_follow(&lloyd->groups, lloyd->drifts)
+                                           : SM_OK;
 }
 
 static bool has_empty_cluster(const sm_lloyd *lloyd)
@@ -254,11 +266,15 @@ static sm_status tally_points(void *state, unsigned thread, const sm_points *poi
 {
     const sm_lloyd *lloyd = state;
     sm_lloyd_worker *own = &lloyd->workers[thread];
-    int32_t *labels = own->labels;
-    if (lloyd->online) /* its labels are those of the tasks' centers */
+    int32_t *labels = own->moves.before;
+    if (lloyd->online) { /* its labels are those of the tasks' centers */
         sm_label_points(&own->search, &lloyd->centers, points, labels);
-    else
-        SM_TRY(sm_ledger_lend(&lloyd->labels, thread, sm_rows_of(points), false, &labels));
+    } else {
+        const int32_t *words = NULL;
+        SM_TRY(sm_ledger_lend(&lloyd->labels, thread, sm_rows_of(points), false, &words));
+        for (size_t point = 0; point < points->batch.count; point++)
+            labels[point] = sm_kept_label(lloyd, words[point]);
+    }
     return sm_tally_points(&lloyd->tally, thread, points, labels);
 }
 
@@ -274,9 +290,9 @@ static sm_status run(sm_job *job, void *state)
         SM_TRY(sm_restore_centers(lloyd->course, lloyd->priors));
     SM_TRY(sm_centers_set(&lloyd->centers, model->centers, model->options.k));
     SM_TRY(sm_ledger_open(&lloyd->labels));
-    if (lloyd->bounded) {
+    if (lloyd->keeps == SM_GROUP_BOUNDS) {
         SM_TRY(sm_ledger_open(&lloyd->bounds));
-        sm_form_groups(&lloyd->groups, &lloyd->leaders);
+        SM_TRY(sm_form_groups(&lloyd->groups, &lloyd->leaders));
     }
     SM_TRY(iterate(job, lloyd));
     if (lloyd->measures) {
@@ -298,7 +314,9 @@ sm_phase sm_lloyd_phase(sm_lloyd *lloyd, sm_model *model, sm_source *source, boo
                         .writes = writes,
                         .measures = writes || model->options.restarts > 1,
                         .online = online,
-                        .bounded = !online && sm_bounds_pay(source, model->options.k)};
+                        .keeps = online || sm_sparse(source)                 ? SM_JUST_LABEL
+                                 : sm_margins_suit(source, model->options.k) ? SM_MARGIN
+                                                                             : SM_GROUP_BOUNDS};
     /* Online's result depends on its tasks, so it gets all that were asked for. */
     return (sm_phase){.name = "iterations",
                       .lay_out = lay_out,

@@ -5,14 +5,21 @@
 #include "engine/kmeans/bounds.h"
 #include "engine/kmeans/course.h"
 #include "engine/kmeans/ledger.h"
+#include "engine/kmeans/margins.h"
 #include "engine/kmeans/online.h"
 #include "engine/kmeans/tally.h"
+
+/* What a row keeps from pass to pass, to spare it searches. */
+typedef enum sm_keepsake {
+    SM_JUST_LABEL,
+    SM_MARGIN,
+    SM_GROUP_BOUNDS
+} sm_keepsake;
 
 typedef struct sm_lloyd_worker {
     sm_search search;
     sm_online_task task;
-    int32_t *labels; /* of a batch */
-    uint32_t *movers;
+    sm_moves moves; /* of a batch */
     sm_patch patch; /* of a center; for dense rows, only `after` */
     int64_t moved;
 } sm_lloyd_worker;
@@ -24,7 +31,7 @@ typedef struct sm_lloyd {
     bool writes;       /* its last labels are the job's */
     bool measures;     /* the inertia is needed */
     bool online;
-    bool bounded;
+    sm_keepsake keeps;
     unsigned passes; /* this and the next count in all restarts */
     unsigned tallies;
     bool blank; /* no row has a label yet */
@@ -34,6 +41,7 @@ typedef struct sm_lloyd {
     sm_sums sums;
     sm_ledger labels;
     sm_ledger bounds;
+    sm_margins margins;
     sm_groups groups;
     sm_pruning pruning;
     sm_leaders leaders;
@@ -46,6 +54,11 @@ typedef struct sm_lloyd {
     double *speeds;
     double *next_shares;
 } sm_lloyd;
+
+static inline int32_t sm_kept_label(const sm_lloyd *lloyd, int32_t word)
+{
+    return lloyd->keeps == SM_MARGIN ? sm_label_in(word) : word;
+}
 
 sm_phase sm_lloyd_phase(sm_lloyd *lloyd, sm_model *model, sm_source *source, bool writes);
 

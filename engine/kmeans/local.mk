@@ -11,6 +11,7 @@ libcore_la_SOURCES += engine/kmeans/labelling.c engine/kmeans/labelling.h
 libcore_la_SOURCES += engine/kmeans/leaders.c engine/kmeans/leaders.h
 libcore_la_SOURCES += engine/kmeans/ledger.c engine/kmeans/ledger.h
 libcore_la_SOURCES += engine/kmeans/lloyd.c engine/kmeans/lloyd.h
+libcore_la_SOURCES += engine/kmeans/margins.c engine/kmeans/margins.h
 libcore_la_SOURCES += engine/kmeans/model.c engine/kmeans/model.h
 libcore_la_SOURCES += engine/kmeans/moments.c engine/kmeans/moments.h
 libcore_la_SOURCES += engine/kmeans/nearest.c engine/kmeans/nearest.h

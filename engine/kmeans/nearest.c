@@ -44,12 +44,12 @@ void sm_search_afresh(sm_search *search, const sm_points *points, size_t first)
     search->count = (uint32_t)sm_min(points->batch.count - first, SM_TILE_ROWS);
 }
 
-/* The nearer center keeps the row, and on a tie the lower. Returns the other's square. */
+/* The nearer center keeps the row. Returns the other's square. */
 static double contend(sm_search *search, uint32_t row, int32_t center, double square)
 {
     int32_t label = search->labels[row];
     double held = label == SM_UNLABELLED ? INFINITY : search->squares[row];
-    if (!(square < held || (square == held && center < label)))
+    if (!sm_is_nearer(square, center, held, label))
         return square;
     search->labels[row] = center;
     search->squares[row] = square;
@@ -131,13 +131,6 @@ static void settle_contested_rows(sm_search *search, const sm_centers *centers,
 static void pack(sm_search *search, const sm_centers *centers, const sm_points *points,
                  sm_precision precision)
 {
-    if (precision == SM_BYTES && search->rounded) {
-        sm_rounded rounded[SM_TILE_ROWS];
-        for (uint32_t row = 0; row < search->count; row++)
-            rounded[row] = search->rounded[search->points[row]];
-        centers->kernel->gather(centers->columns, rounded, search->count, &search->tile);
-        return;
-    }
     const void *rows[SM_TILE_ROWS];
     for (uint32_t row = 0; row < search->count; row++)
         rows[row] = points->batch.values + search->points[row] * points->batch.stride;
@@ -168,26 +161,14 @@ static bool floats_would_pay(const sm_search *search, const sm_centers *centers,
     return duels > affordable;
 }
 
-/* A row's own center is no rival, and without it most rows have one rival at most. */
-static void strike_own_centers(sm_search *search, const uint32_t *places, size_t first,
-                               size_t count)
-{
-    for (uint32_t row = 0; row < search->count; row++) {
-        size_t place = places[search->labels[row]] - first;
-        search->scores[place < count ? place : count].of[row] = INFINITY;
-    }
-}
-
 /* Returns false if the bytes rule out too little. The bounds that it leaves are still true. */
 static bool search_chunk(sm_search *search, const sm_centers *centers, const sm_points *points,
                          size_t first, size_t count, bool unlabelled)
 {
     const sm_kernel *kernel = centers->kernel;
     const sm_filter *filter = &centers->filters[search->tile.precision];
-    const sm_probe *probes = filter->listed + first;
+    const sm_probe *probes = filter->probes + first;
     kernel->score(&search->tile, probes, count, search->scores);
-    if (search->own_places && !unlabelled)
-        strike_own_centers(search, search->own_places, first, count);
     kernel->rank(search->scores, count, search->count, &search->ranking);
     kernel->judge(&search->tile, &search->ranking, &filter->spread, &search->bounds,
                   &search->verdict);
@@ -212,8 +193,7 @@ static void search_sparse(sm_search *search, const sm_centers *centers, const sm
     }
 }
 
-void sm_search_run(sm_search *search, const sm_centers *centers, const sm_points *points,
-                   sm_range tried)
+void sm_search_run(sm_search *search, const sm_centers *centers, const sm_points *points)
 {
     if (points->batch.starts) {
         search_sparse(search, centers, points);
@@ -223,9 +203,9 @@ void sm_search_run(sm_search *search, const sm_centers *centers, const sm_points
     search->float_tiles -= search->float_tiles > 0;
     pack(search, centers, points, bytes ? SM_BYTES : SM_FLOATS);
     bool unlabelled = search->labels[0] == SM_UNLABELLED;
-    for (size_t first = tried.first; first < tried.end; first += search->chunk, unlabelled = false)
+    for (size_t first = 0; first < centers->count; first += search->chunk, unlabelled = false)
         while (!search_chunk(search, centers, points, first,
-                             sm_min(search->chunk, tried.end - first), unlabelled)) {
+                             sm_min(search->chunk, centers->count - first), unlabelled)) {
             search->float_tiles = FLOAT_TILES;
             pack(search, centers, points, SM_FLOATS);
         }
@@ -236,7 +216,7 @@ void sm_label_points(sm_search *search, const sm_centers *centers, const sm_poin
 {
     for (size_t first = 0; first < points->batch.count; first += SM_TILE_ROWS) {
         sm_search_afresh(search, points, first);
-        sm_search_run(search, centers, points, sm_all_centers(centers));
+        sm_search_run(search, centers, points);
         memcpy(labels + first, search->labels, search->count * sizeof *labels);
     }
     sm_unlabel_absent(points, labels);

@@ -22,9 +22,6 @@ typedef struct sm_search {
     uint32_t count;
 
     bool tight_lower; /* spend more, for better lower bounds on rows that have close rivals */
-    /* If the centers to beat are among those listed: each one's place in the list. */
-    const uint32_t *own_places;
-    const sm_rounded *rounded; /* by point, if the points have been rounded already */
 
     sm_tile tile;
     sm_ranking ranking;
@@ -41,30 +38,17 @@ typedef struct sm_search {
 
 void sm_take_search(sm_plan *plan, sm_search *search, const sm_centers *centers, uint32_t capacity);
 
-/* Adds a point with a center to beat. */
-static inline void sm_search_add(sm_search *search, size_t point, int32_t label, double square,
-                                 float upper)
+/* A tie goes to the lower center. */
+static inline bool sm_is_nearer(double square, int32_t center, double other_square, int32_t other)
 {
-    uint32_t row = search->count++;
-    search->points[row] = (uint32_t)point;
-    search->labels[row] = label;
-    search->squares[row] = square;
-    search->bounds.upper[row] = upper;
-    search->bounds.lower[row] = SM_FARTHEST;
+    return square < other_square || (square == other_square && center < other);
 }
 
 /* Fills the tile with the points from `first` on, which have no center yet. */
 void sm_search_afresh(sm_search *search, const sm_points *points, size_t first);
 
-/* Tries a range of the listed centers; for sparse points, all. The lower bounds then
- * hold for those, and for a center that was beaten. */
-void sm_search_run(sm_search *search, const sm_centers *centers, const sm_points *points,
-                   sm_range tried);
-
-static inline sm_range sm_all_centers(const sm_centers *centers)
-{
-    return (sm_range){0, centers->count};
-}
+/* The lower bounds then hold for all other centers, and for one that was beaten. */
+void sm_search_run(sm_search *search, const sm_centers *centers, const sm_points *points);
 
 /* Labels a whole batch. Absent points stay unlabelled. */
 void sm_label_points(sm_search *search, const sm_centers *centers, const sm_points *points,

@@ -96,7 +96,7 @@ static void label_tile(sm_online_task *task, sm_search *search, const sm_points 
                        size_t first, int32_t *labels)
 {
     sm_search_afresh(search, points, first);
-    sm_search_run(search, &task->centers, points, sm_all_centers(&task->centers));
+    sm_search_run(search, &task->centers, points);
     for (uint32_t row = 0; row < search->count; row++) {
         uint32_t center = nearest_now(task, search, points, row);
         labels[first + row] = (int32_t)center;

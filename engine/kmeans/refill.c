@@ -6,14 +6,14 @@
 static sm_status offer_points(void *state, unsigned thread, const sm_points *points)
 {
     sm_lloyd *lloyd = state;
-    int32_t *labels = NULL;
-    SM_TRY(sm_ledger_lend(&lloyd->labels, thread, sm_rows_of(points), false, &labels));
+    int32_t *words = NULL;
+    SM_TRY(sm_ledger_lend(&lloyd->labels, thread, sm_rows_of(points), false, &words));
     for (size_t point = 0; point < points->batch.count; point++) {
         if (sm_weight(points, point) == 0)
             continue;
-        double square = sm_exact_square(&lloyd->centers, points, point, (uint32_t)labels[point]);
-        sm_leaders_offer(&lloyd->leaders,
-                         (sm_leader){square, points->batch.first + point, labels[point]});
+        int32_t label = sm_kept_label(lloyd, words[point]);
+        double square = sm_exact_square(&lloyd->centers, points, point, (uint32_t)label);
+        sm_leaders_offer(&lloyd->leaders, (sm_leader){square, points->batch.first + point, label});
     }
     return SM_OK;
 }
@@ -22,15 +22,15 @@ static sm_status move_row(const sm_lloyd *lloyd, uint64_t row, uint32_t cluster)
 {
     sm_range rows = {row, row + 1};
     sm_points points;
-    int32_t *label = NULL;
+    int32_t *word = NULL;
     SM_TRY(sm_read_point(&lloyd->sweep, row, &points));
-    SM_TRY(sm_ledger_lend(&lloyd->labels, 0, rows, false, &label));
-    sm_sums_move(&lloyd->sums, 0, &points, 0, *label, (int32_t)cluster);
-    *label = (int32_t)cluster;
+    SM_TRY(sm_ledger_lend(&lloyd->labels, 0, rows, false, &word));
+    sm_sums_move(&lloyd->sums, 0, &points, 0, sm_kept_label(lloyd, *word), (int32_t)cluster);
+    *word = (int32_t)cluster;
     SM_TRY(sm_ledger_save(&lloyd->labels, 0, rows));
-    if (!lloyd->bounded)
+    if (lloyd->keeps != SM_GROUP_BOUNDS)
         return SM_OK;
-    float *bounds = NULL;
+    sm_row_bounds *bounds = NULL;
     SM_TRY(sm_ledger_lend(&lloyd->bounds, 0, rows, true, &bounds));
     sm_forget_bounds(&lloyd->groups, bounds);
     return sm_ledger_save(&lloyd->bounds, 0, rows);

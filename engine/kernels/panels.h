@@ -1,0 +1,334 @@
+/* Scores a board of rows against groups of centers, and keeps each row's bound for each group. Part
+ * of every kernel. */
+
+#include <float.h>
+
+enum {
+    /* With wide vectors a center has two lanes, so that one load from a row serves two products. */
+    STEP_WORDS = LANES > 8 ? 2 : 1,
+    STEP_VECTORS = SM_PANEL_CENTERS * STEP_WORDS / LANES,
+    PANEL_VECTORS = SM_PANEL_CENTERS / LANES,
+    BLOCK_ROWS = 4
+};
+
+INLINE sm_panel *panel_at(const sm_panels *panels, uint32_t place)
+{
+    return (sm_panel *)(panels->memory + place / SM_PANEL_CENTERS * sm_panel_bytes(panels->depth));
+}
+
+ENTRY void place_probe(const sm_panels *panels, uint32_t place, const sm_probe *probe)
+{
+    sm_panel *panel = panel_at(panels, place);
+    size_t lane = place % SM_PANEL_CENTERS;
+    panel->gain[lane] = probe->gain;
+    panel->bias[lane] = probe->bias;
+    panel->offset[lane] = probe->offset;
+    for (size_t word = 0, depth = panels->depth; word < depth; word++)
+        panel->words[(word / STEP_WORDS * SM_PANEL_CENTERS + lane) * STEP_WORDS +
+                     word % STEP_WORDS] = probe->words[word];
+}
+
+INLINE ints repeat_step(const uint32_t *words)
+{
+    if (STEP_WORDS == 1)
+        return (ints){0} + (int32_t)words[0];
+    int64_t pair = 0;
+    memcpy(&pair, words, sizeof pair);
+    return (ints)((longs){0} + pair);
+}
+
+/* One row's products with LANES centers, from its running sums. */
+INLINE floats products(const ints sums[STEP_VECTORS], int vector, bool bytes, ints offsets)
+{
+    ints first = sums[vector];
+    ints second = {0};
+    if (STEP_WORDS == 2) {
+        first = UNZIP(sums[0], sums[1], 0);
+        second = UNZIP(sums[0], sums[1], 1);
+    }
+    return bytes             ? __builtin_convertvector(first + second + offsets, floats)
+           : STEP_WORDS == 2 ? (floats)first + (floats)second
+                             : (floats)first;
+}
+
+INLINE void multiply_block(const sm_panel *panel, uint32_t depth, bool bytes,
+                           const uint32_t *const words[BLOCK_ROWS],
+                           ints sums[BLOCK_ROWS][STEP_VECTORS])
+{
+    UNROLLED
+    for (int row = 0; row < BLOCK_ROWS; row++) {
+        UNROLLED
+        for (int vector = 0; vector < STEP_VECTORS; vector++)
+            sums[row][vector] = (ints){0};
+    }
+    const uint32_t *line = panel->words;
+    size_t word = 0;
+    do {
+        ints centers[STEP_VECTORS];
+        UNROLLED
+        for (int vector = 0; vector < STEP_VECTORS; vector++)
+            centers[vector] = load(line + vector * LANES);
+        UNROLLED
+        for (int row = 0; row < BLOCK_ROWS; row++) {
+            ints step = repeat_step(words[row] + word);
+            UNROLLED
+            for (int vector = 0; vector < STEP_VECTORS; vector++)
+                sums[row][vector] = bytes
+                                        ? dot_bytes(sums[row][vector], step, centers[vector])
+                                        : (ints)multiply_add((floats)step, (floats)centers[vector],
+                                                             (floats)sums[row][vector]);
+        }
+        line += STEP_VECTORS * LANES;
+    } while ((word += STEP_WORDS) < depth);
+}
+
+INLINE floats lesser_halves(floats a, floats b)
+{
+    return lesser(ZIP(a, b, 0), ZIP(a, b, LANES / 2));
+}
+
+/* Each lane gets the least of those that are a multiple of four away. */
+INLINE floats least_by_fours(floats a)
+{
+    a = LANES > 8 ? lesser(a, SWAP(a, 8)) : a;
+    return LANES > 4 ? lesser(a, SWAP(a, 4)) : a;
+}
+
+/* Lane r gets the least value in vector r. */
+INLINE floats least_of_each(const floats lowest[BLOCK_ROWS])
+{
+    return least_by_fours(
+        lesser_halves(lesser_halves(lowest[0], lowest[2]), lesser_halves(lowest[1], lowest[3])));
+}
+
+INLINE float *scores_of(const sm_panels *panels, const sm_board *board, size_t group, size_t row)
+{
+    return board->scores + (group * board->capacity + row) * panels->group_size;
+}
+
+INLINE float *lowest_of(const sm_panels *panels, const sm_board *board, size_t row)
+{
+    return board->lowest + row * sm_round_up(panels->groups, SM_PANEL_CENTERS);
+}
+
+/* Scores a block of rows against the panel at `within` places into a group. */
+INLINE void try_block(const sm_panels *panels, const sm_board *board, bool bytes, uint32_t group,
+                      uint32_t within, const uint32_t *list)
+{
+    uint32_t place = group * panels->group_size + within;
+    const sm_panel *panel = panel_at(panels, place);
+    const uint32_t *words[BLOCK_ROWS];
+    UNROLLED
+    for (int row = 0; row < BLOCK_ROWS; row++)
+        words[row] = board->words + list[row] * sm_probe_words(SM_FLOATS, panels->depth);
+    ints sums[BLOCK_ROWS][STEP_VECTORS];
+    multiply_block(panel, panels->depth, bytes, words, sums);
+    floats lowest[BLOCK_ROWS];
+    UNROLLED
+    for (int index = 0; index < BLOCK_ROWS; index++) {
+        size_t row = list[index];
+        UNROLLED
+        for (int vector = 0; vector < PANEL_VECTORS; vector++) {
+            int lane = vector * LANES;
+            floats score = products(sums[index], vector, bytes, load(panel->offset + lane));
+            score =
+                multiply_add(bytes ? score * board->scale[row] : score,
+                             (floats)load(panel->gain + lane), (floats)load(panel->bias + lane));
+            ints own = lane_numbers() + (int32_t)(place + lane) == board->own_places[row];
+            score = (floats)choose(own, (ints)all(INFINITY), (ints)score);
+            store(scores_of(panels, board, group, row) + within + lane, (ints)score);
+            lowest[index] = vector ? lesser(lowest[index], score) : score;
+        }
+    }
+    floats least = least_of_each(lowest);
+    UNROLLED
+    for (int index = 0; index < BLOCK_ROWS; index++) {
+        float *held = lowest_of(panels, board, list[index]) + group;
+        *held = within && *held < least[index] ? *held : least[index];
+    }
+}
+
+/* Lists the rows that need a group, and fills the last block with repeats. */
+INLINE uint32_t list_triers(const sm_board *board, uint32_t group, uint32_t *list)
+{
+    uint32_t count = 0;
+    for (uint32_t first = 0; first < board->rows; first += LANES) {
+        ints rows = lane_numbers() + (int32_t)first;
+        ints needs = load(board->needs[group / 32] + first) >> group % 32 & 1;
+        uint32_t bits = at_most(all(1), __builtin_convertvector(needs, floats));
+        count += store_chosen(list + count, rows,
+                              bits & (uint32_t)row_mask(present(board->rows, first, LANES)));
+    }
+    if (count)
+        list[count] = list[count + 1] = list[count + 2] = list[count - 1];
+    return count;
+}
+
+INLINE void try_each_group(sm_panels panels, sm_board board, bool bytes)
+{
+    for (uint32_t group = 0; group < panels.groups; group++) {
+        uint32_t count = list_triers(&board, group, board.active);
+        for (uint32_t first = 0; first < count; first += BLOCK_ROWS)
+            try_block(&panels, &board, bytes, group, 0, board.active + first);
+        for (uint32_t within = SM_PANEL_CENTERS; within < panels.group_size;
+             within += SM_PANEL_CENTERS)
+            for (uint32_t first = 0; first < count; first += BLOCK_ROWS)
+                try_block(&panels, &board, bytes, group, within, board.active + first);
+    }
+}
+
+ENTRY void try_groups(const sm_panels *panels, sm_board *board)
+{
+    if (panels->precision == SM_BYTES)
+        try_each_group(*panels, *board, true);
+    else
+        try_each_group(*panels, *board, false);
+    for (uint32_t first = 0; first < board->rows; first += LANES)
+        store(board->active + first, lane_numbers() + (int32_t)first);
+    board->active_count = board->rows;
+}
+
+/* In every lane. The values are whole vectors. */
+INLINE floats least_value(const float *values, uint32_t count)
+{
+    floats least = (floats)load(values);
+    for (uint32_t first = LANES; first < count; first += LANES)
+        least = lesser(least, (floats)load(values + first));
+    least = least_by_fours(least);
+    least = lesser(least, SWAP(least, 2));
+    return lesser(least, SWAP(least, 1));
+}
+
+/* A bit for each of up to 64 values that is at most the limit. */
+INLINE uint64_t values_within(const float *values, uint32_t count, floats limit)
+{
+    uint64_t within = 0;
+    for (uint32_t first = 0; first < count; first += LANES)
+        within |= (uint64_t)at_most((floats)load(values + first), limit) << first;
+    return within;
+}
+
+/* Stores whole vectors, since a load cannot be served from a narrower store that is under way. */
+INLINE void replace_value(float *values, uint32_t index, floats value)
+{
+    float *line = values + index / LANES * LANES;
+    store(line, choose(lane_numbers() == (int32_t)(index % LANES), (ints)value, load(line)));
+}
+
+INLINE int32_t strike_lowest(const sm_panels *panels, const sm_board *board, uint32_t row)
+{
+    float *lowest = lowest_of(panels, board, row);
+    floats least = least_value(lowest, panels->groups);
+    uint32_t group = (uint32_t)__builtin_ctzll(values_within(lowest, panels->groups, least));
+    float *scores = scores_of(panels, board, group, row);
+    uint32_t within = 0;
+    uint64_t found = 0;
+    while (!(found = values_within(scores + within, SM_PANEL_CENTERS, least)))
+        within += SM_PANEL_CENTERS;
+    within += (uint32_t)__builtin_ctzll(found);
+    replace_value(scores, within, all(INFINITY));
+    replace_value(lowest, group, least_value(scores, panels->group_size));
+    return (int32_t)(group * panels->group_size + within);
+}
+
+ENTRY void find_rivals(const sm_panels *shared_panels, sm_board *shared_board)
+{
+    const sm_panels panels = *shared_panels;
+    const sm_board board = *shared_board;
+    for (uint32_t first = 0; first < board.rows; first += LANES) {
+        row_errors errors =
+            errors_of((floats)load(board.square + first), (floats)load(board.error + first),
+                      (floats)load(board.reach + first), &panels.spread);
+        floats limit = score_limit(&errors, &panels.spread, (floats)load(board.upper + first));
+        store(board.limits + first, (ints)lesser(limit, all(FLT_MAX)));
+    }
+    uint32_t kept = 0;
+    for (uint32_t index = 0; index < board.active_count; index++) {
+        uint32_t row = board.active[kept] = board.active[index];
+        kept += values_within(lowest_of(&panels, &board, row), panels.groups,
+                              all(board.limits[row])) != 0;
+    }
+    for (uint32_t index = 0; index < kept; index++)
+        board.rivals[index] = strike_lowest(&panels, &board, board.active[index]);
+    shared_board->active_count = kept;
+}
+
+typedef uint16_t level_lanes __attribute__((vector_size(2 * LANES)));
+
+/* Only the widest vectors can reach past a row's levels, by one grain. */
+INLINE bool overhangs(uint32_t groups, uint32_t first)
+{
+    return LANES > SM_LEVEL_GRAIN && groups - first <= SM_LEVEL_GRAIN;
+}
+
+INLINE floats load_levels(const uint16_t *levels, uint32_t groups, uint32_t first)
+{
+    ints words = load_some(levels + first, overhangs(groups, first) ? LANES / 4 : LANES / 2);
+    level_lanes lanes;
+    memcpy(&lanes, &words, sizeof lanes);
+    return __builtin_convertvector(__builtin_convertvector(lanes, ints), floats);
+}
+
+/* Rounds down. */
+INLINE void store_levels(uint16_t *levels, uint32_t groups, uint32_t first, floats values)
+{
+    level_lanes lanes = __builtin_convertvector(__builtin_convertvector(values, ints), level_lanes);
+    if (overhangs(groups, first))
+        memcpy(levels + first, &lanes, sizeof lanes / 2);
+    else
+        memcpy(levels + first, &lanes, sizeof lanes);
+}
+
+ENTRY void conclude(const sm_panels *shared_panels, const sm_board *shared_board)
+{
+    const sm_panels panels = *shared_panels;
+    const sm_board board = *shared_board;
+    for (uint32_t row = 0; row < board.rows; row++) {
+        row_errors errors = errors_of(all(board.square[row]), all(board.error[row]),
+                                      all(board.reach[row]), &panels.spread);
+        float *lowest = lowest_of(&panels, &board, row);
+        uint16_t *levels = board.bounds[row]->levels;
+        for (uint32_t first = 0; first < panels.groups; first += LANES) {
+            floats lower = lower_bound(&errors, &panels.spread, (floats)load(lowest + first));
+            floats held = load_levels(levels, panels.groups, first);
+            store_levels(levels, panels.groups, first, lesser(lower * (1 / SM_LEVEL_UNIT), held));
+            store(lowest + first, (ints)all(INFINITY));
+        }
+    }
+}
+
+ENTRY uint64_t reopen(uint16_t *levels, uint32_t groups, float upper)
+{
+    floats limit = all(upper * (1 / SM_LEVEL_UNIT));
+    uint64_t within = 0;
+    for (uint32_t first = 0; first < groups; first += LANES) {
+        floats lower = load_levels(levels, groups, first);
+        within |= (uint64_t)at_most(lower, limit) << first;
+        store_levels(levels, groups, first,
+                     (floats)choose(lower <= limit, (ints)all(SM_TOP_LEVEL), (ints)lower));
+    }
+    return within & row_mask(groups);
+}
+
+ENTRY uint32_t loosen(const sm_drifts *shared_drifts, const int32_t *labels, void *records,
+                      uint32_t count, uint32_t *doubtful)
+{
+    const sm_drifts drifts = *shared_drifts;
+    uint32_t listed = 0;
+    for (uint32_t row = 0; row < count; row++) {
+        if (labels[row] < 0)
+            continue;
+        sm_row_bounds *bounds = (void *)((char *)records + row * sm_bounds_bytes(drifts.groups));
+        float upper = bounds->upper = sm_farther(bounds->upper, drifts.centers[labels[row]]);
+        uint64_t within = 0;
+        for (uint32_t first = 0; first < drifts.groups; first += LANES) {
+            floats lower = load_levels(bounds->levels, drifts.groups, first);
+            lower = greater(lower - (floats)load(drifts.levels + first), all(0));
+            store_levels(bounds->levels, drifts.groups, first, lower);
+            within |= (uint64_t)at_most(lower, all(upper * (1 / SM_LEVEL_UNIT))) << first;
+        }
+        doubtful[listed] = row;
+        listed += (within & row_mask(drifts.groups)) != 0;
+    }
+    return listed;
+}
