@@ -7,7 +7,10 @@
 
 enum {
     WIDEST_DIGIT = 11,
-    SMALL_BUCKET = 20 /* insertion is faster up to here */
+    SMALL_BUCKET = 20, /* insertion is faster up to here */
+    LEAST_UPWARD_RECORDS = 2048,
+    MOST_UPWARD_BYTES = 4 * 1024 * 1024,
+    MOST_UPWARD_DIGITS = 4
 };
 
 /* Records whose keys agree before `word`. Each round moves them to the other buffer. */
@@ -95,21 +98,24 @@ __attribute__((always_inline)) static inline uint64_t differing_bits(size_t word
     return bits;
 }
 
-/* Moves on to the first word in which keys differ. False if all are equal. */
-static bool choose_digit(bucket *all, digit *place)
+/* Moves on to the first word in which keys differ, and gives those bits. 0 if all are equal. */
+static uint64_t find_differences(bucket *all)
 {
     for (; all->word < all->key_words; all->word++) {
         uint64_t bits = SM_BY_WIDTH(differing_bits, all->words, *all);
-        if (!bits)
-            continue;
-        unsigned top = 64 - (unsigned)__builtin_clzll(bits);
-        unsigned width = 64 - (unsigned)__builtin_clzll(all->count);
-        width = width < WIDEST_DIGIT ? width : WIDEST_DIGIT;
-        width = width < top ? width : top;
-        *place = (digit){top - width, (1U << width) - 1};
-        return true;
+        if (bits)
+            return bits;
     }
-    return false;
+    return 0;
+}
+
+static digit highest_digit(uint64_t bits, size_t count)
+{
+    unsigned top = 64 - (unsigned)__builtin_clzll(bits);
+    unsigned width = 64 - (unsigned)__builtin_clzll(count);
+    width = width < WIDEST_DIGIT ? width : WIDEST_DIGIT;
+    width = width < top ? width : top;
+    return (digit){top - width, (1U << width) - 1};
 }
 
 __attribute__((always_inline)) static inline void scatter_across(size_t words, bucket all,
@@ -152,14 +158,49 @@ static size_t digit_end(const bucket *all, digit place, size_t inside)
     return end;
 }
 
+/* By the bits of their last key word up to the top of a digit. */
+static bool is_sorted(const bucket *all, digit place)
+{
+    const uint64_t mask = (uint64_t)place.mask << place.shift | (((uint64_t)1 << place.shift) - 1);
+    const uint64_t *keys = all->records + all->word;
+    for (size_t index = 1; index < all->count; index++)
+        if ((keys[index * all->words] & mask) < (keys[(index - 1) * all->words] & mask))
+            return false;
+    return true;
+}
+
+/* Keys that differ in few digits, such as a row and a column, sort faster from the lowest digit up
+ * while they fit the cache: there is no branch to mispredict. False for other buckets. */
+__attribute__((noinline)) static bool sort_upward(bucket *all, uint64_t bits)
+{
+    if (all->word + 1 < all->key_words || all->count < LEAST_UPWARD_RECORDS ||
+        all->count * all->words * sizeof(uint64_t) > MOST_UPWARD_BYTES)
+        return false;
+    digit places[MOST_UPWARD_DIGITS];
+    unsigned count = 0;
+    for (; bits; count++) {
+        if (count == MOST_UPWARD_DIGITS)
+            return false;
+        places[count] = (digit){(unsigned)__builtin_ctzll(bits), (1U << WIDEST_DIGIT) - 1};
+        bits &= ~((uint64_t)places[count].mask << places[count].shift);
+    }
+    unsigned done = count;
+    while (done > 0 && !is_sorted(all, places[done - 1]))
+        done--;
+    for (; done < count; done++)
+        scatter(all, places[done]);
+    return true;
+}
+
 static void sort(bucket all)
 {
-    digit place;
-    if (!choose_digit(&all, &place)) {
+    uint64_t bits = find_differences(&all);
+    if (!bits || sort_upward(&all, bits)) {
         if (!all.at_home)
             copy_across(&all);
         return;
     }
+    digit place = highest_digit(bits, all.count);
     scatter(&all, place);
     /* All the small buckets between two large ones share one insertion sort. */
     size_t done = 0;

@@ -75,13 +75,27 @@ sm_status sm_writer_flush(sm_writer *writer)
     return sm_failure(writer->channel->error);
 }
 
+/* The page cache takes a write in the fewest pieces if it begins and ends on a multiple of a large
+ * power of two. So a full buffer is written up to such a place, and the rest waits. */
 void sm_writer_spill(sm_writer *writer, const void *data, size_t bytes)
 {
-    (void)sm_writer_flush(writer);
-    if (bytes > writer->capacity) {
-        write_through(writer, data, bytes);
-        return;
+    const size_t unit = sm_max(writer->capacity & -writer->capacity, 1);
+    const unsigned char *next = data;
+    const unsigned char *end = next + bytes;
+    while ((size_t)(end - next) > writer->capacity - writer->used) {
+        size_t skew = (writer->array.offset + writer->flushed) % unit;
+        if (writer->used == 0) {
+            size_t direct = (skew + (size_t)(end - next)) / unit * unit - skew;
+            write_through(writer, next, direct);
+            next += direct;
+            continue;
+        }
+        memcpy(writer->buffer + writer->used, next, writer->capacity - writer->used);
+        next += writer->capacity - writer->used;
+        write_through(writer, writer->buffer, writer->capacity - skew);
+        memmove(writer->buffer, writer->buffer + writer->capacity - skew, skew);
+        writer->used = skew;
     }
-    memcpy(writer->buffer, data, bytes);
-    writer->used = bytes;
+    memcpy(writer->buffer + writer->used, next, (size_t)(end - next));
+    writer->used += (size_t)(end - next);
 }

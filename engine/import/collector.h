@@ -22,9 +22,8 @@ typedef struct sm_collector {
 void sm_take_collector(sm_plan *plan, sm_collector *collector);
 sm_status sm_start_collector(sm_job *job, sm_collector *collector, sm_dtype dtype);
 
-/* The entries' rows count from `first_row`, and stay below 2^32 - 1. */
-sm_status sm_collect(sm_collector *collector, uint64_t first_row, const sm_entry *entries,
-                     size_t count);
+/* Uses the entries up. Their rows are below 2^32 - 1. */
+sm_status sm_collect(sm_collector *collector, sm_entry *entries, size_t count);
 
 /* In the phase, with a shape that holds all entries; and after the phase. */
 sm_status sm_end_collector(sm_collector *collector, uint64_t rows, uint32_t columns);

@@ -90,13 +90,18 @@ static sm_status settle_weighting(sm_importer *importer)
     return SM_OK;
 }
 
-sm_status sm_start_dense(const sm_importer *importer, bool whole, sm_writer *writer)
+bool sm_has_destination(const sm_importer *importer)
 {
     const sm_import_options *options = importer->options;
-    if (!options->destination.file || !whole || options->in_memory || options->model ||
-        importer->imported->weighting != SM_NO_WEIGHTING)
+    return options->destination.file && !options->in_memory && !options->model &&
+           importer->imported->weighting == SM_NO_WEIGHTING;
+}
+
+sm_status sm_start_dense(const sm_importer *importer, bool whole, sm_writer *writer)
+{
+    if (!whole || !sm_has_destination(importer))
         return sm_start_scratch(importer->job, writer);
-    sm_writer_start(writer, options->destination);
+    sm_writer_start(writer, importer->options->destination);
     return SM_OK;
 }
 

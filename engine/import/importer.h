@@ -63,8 +63,11 @@ sm_status sm_walk_next(sm_walk *walk, uint64_t rows, bool *more);
 /* Reports progress. Call it every so often, since it also notices a cancelled job. */
 sm_status sm_walk_progress(sm_walk *walk);
 
-/* Points a writer at the place for dense rows. If they are the `whole` data set, and nothing will
- * change them, that is the caller's destination; otherwise it is a new scratch file. */
+/* Whether the caller has a place for the dense rows, and nothing will change them. */
+bool sm_has_destination(const sm_importer *importer);
+
+/* Points a writer at that place, if the rows are the `whole` data set, or else at a new scratch
+ * file. */
 sm_status sm_start_dense(const sm_importer *importer, bool whole, sm_writer *writer);
 
 /* Opens a file that is not an input, such as a list of stop words, until the job ends. With a

@@ -27,3 +27,4 @@ libcore_la_SOURCES += engine/import/table_reader.c engine/import/table_reader.h
 libcore_la_SOURCES += engine/import/table_totals.c engine/import/table_totals.h
 libcore_la_SOURCES += engine/import/census.c engine/import/census.h
 libcore_la_SOURCES += engine/import/pieces.c engine/import/pieces.h
+libcore_la_SOURCES += engine/import/strays.c engine/import/strays.h

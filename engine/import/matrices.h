@@ -31,7 +31,9 @@ sm_status sm_import_sparse_npz(sm_job *job, const sm_npz *npz, sm_rows *rows);
  * more than that: an entry that is repeated, zero or out of range, or a row too long for memory. */
 sm_status sm_tidy_rows(sm_job *job, const sm_rows *rows, bool *tidy);
 
-/* Replaces the values of a shard, which are in Fortran's order, by its rows. */
-sm_status sm_transpose_shard(sm_job *job, const sm_dense_header *header, sm_shard *shard);
+/* Replaces the values of a shard, which are in Fortran's order, by its rows. `whole` is as for
+ * sm_start_dense. */
+sm_status sm_transpose_shard(const sm_importer *importer, const sm_dense_header *header, bool whole,
+                             sm_shard *shard);
 
 #endif

@@ -59,10 +59,29 @@ static sm_status pour(reading *work, const sm_dense_header *type, uint64_t most,
     return sm_failure(work->source.error);
 }
 
+/* Takes the rows that are buffered whole, up to any of another length, and counts them. */
+static uint64_t pour_held_rows(reading *work, uint64_t *moved)
+{
+    sm_source *source = &work->source;
+    const uint32_t columns = work->header.columns;
+    const size_t bytes = sm_stored_row_bytes(&work->header);
+    uint64_t rows = 0;
+    for (; (size_t)(source->stop - source->next) >= bytes &&
+           memcmp(source->next, &columns, sizeof columns) == 0;
+         rows++) {
+        if (work->writer.array.file)
+            sm_write(&work->writer, source->next + sizeof columns, bytes - sizeof columns);
+        sm_source_skip(source, bytes);
+    }
+    *moved += rows * bytes;
+    return rows;
+}
+
 static sm_status pour_prefixed(reading *work, uint64_t *moved)
 {
     const sm_dense_header *header = &work->header;
     for (uint64_t row = 0;; row++) {
+        row += pour_held_rows(work, moved);
         int32_t length = 0;
         size_t count = 0;
         SM_TRY(sm_source_read(&work->source, &length, sizeof length, &count));
@@ -113,18 +132,32 @@ static sm_status read_header(reading *work, sm_format format)
     return SM_OK;
 }
 
+static bool is_whole(const reading *work)
+{
+    return work->importer->inputs->count == 1;
+}
+
+static void place_rows(reading *work, sm_array values)
+{
+    work->shard->rows.count = work->header.rows;
+    sm_place_dense(&work->shard->rows, &work->shard->part, values);
+}
+
 static sm_status locate_rows(sm_job *job, reading *work)
 {
-    sm_shard *shard = work->shard;
-    sm_dense_header *header = &work->header;
-    shard->rows.row_gap = header->prefixed ? sizeof(int32_t) : 0;
+    const sm_dense_header *header = &work->header;
+    size_t gap = work->shard->rows.row_gap = header->prefixed ? sizeof(int32_t) : 0;
     if (header->prefixed && !job->settings.dry_run)
         SM_TRY(pour_rows(work));
-    sm_array values = {&work->importer->inputs->files[work->number],
-                       header->bytes + shard->rows.row_gap};
-    shard->rows.count = header->rows;
-    sm_place_dense(&shard->rows, &shard->part, values);
+    place_rows(work, (sm_array){&work->importer->inputs->files[work->number], header->bytes + gap});
     return SM_OK;
+}
+
+/* Whether the file's numbers can be used as they are stored. */
+static bool is_native(const sm_dense_header *header)
+{
+    size_t size = sm_dtype_bytes(header->dtype);
+    return !header->extended && (!header->big_endian || size == 1) && header->bytes % size == 0;
 }
 
 static sm_status read_dense(sm_job *job, reading *work, sm_format format)
@@ -136,10 +169,11 @@ static sm_status read_dense(sm_job *job, reading *work, sm_format format)
     if (direct)
         SM_TRY(sm_check_length(&work->source, header,
                                work->source.unpacker.packed.bytes - header->bytes));
-    size_t size = sm_dtype_bytes(header->dtype);
     shard->rows = (sm_rows){.columns = header->columns, .dtype = header->dtype};
-    shard->in_place = direct && !header->fortran_order && !header->extended &&
-                      (!header->big_endian || size == 1) && header->bytes % size == 0;
+    bool usable = direct && is_native(header);
+    /* The pass that checks the rows' lengths may as well deliver them. */
+    bool delivered = header->prefixed && is_whole(work) && sm_has_destination(work->importer);
+    shard->in_place = usable && !header->fortran_order && !delivered;
     if (shard->in_place)
         return locate_rows(job, work);
     if (work->only_in_place)
@@ -150,11 +184,13 @@ static sm_status read_dense(sm_job *job, reading *work, sm_format format)
         sm_imagine_rows(job, &shard->rows, &shard->part, false);
         return SM_OK;
     }
-    bool whole = work->importer->inputs->count == 1 && !header->fortran_order;
-    SM_TRY(sm_start_dense(work->importer, whole, &work->writer));
+    if (usable && header->fortran_order) {
+        place_rows(work, (sm_array){&work->importer->inputs->current, header->bytes});
+        return SM_OK;
+    }
+    SM_TRY(sm_start_dense(work->importer, is_whole(work) && !header->fortran_order, &work->writer));
     SM_TRY(pour_rows(work));
-    shard->rows.count = header->rows;
-    sm_place_dense(&shard->rows, &shard->part, work->writer.array);
+    place_rows(work, work->writer.array);
     return sm_writer_flush(&work->writer);
 }
 
@@ -216,7 +252,7 @@ sm_status sm_read_shard(sm_importer *importer, size_t number, bool only_in_place
     if (work.npz.layout != SM_NPZ_DENSE)
         SM_TRY(sm_import_sparse_npz(job, &work.npz, &shard->rows));
     else if (work.header.fortran_order && shard->rows.count > 0)
-        SM_TRY(sm_transpose_shard(job, &work.header, shard));
+        SM_TRY(sm_transpose_shard(importer, &work.header, is_whole(&work), shard));
     if (shard->in_place) {
         inputs->files[number] = inputs->current;
         inputs->current.backend = NULL;

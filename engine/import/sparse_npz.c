@@ -8,6 +8,10 @@
 
 #include <inttypes.h>
 
+enum {
+    ENTRIES_A_STEP = 256
+};
+
 typedef struct inflater {
     sm_source source;
     void *stored; /* each of these holds a chunk */
@@ -26,7 +30,7 @@ typedef struct unzipping {
     inflater *inflaters;
     _Atomic unsigned next_array;
 
-    sm_reader readers[SM_NPZ_ARRAYS];
+    sm_entry_scan scan;
     sm_collector collector;
 } unzipping;
 
@@ -143,66 +147,37 @@ static sm_status inflate(sm_job *job, void *state)
 static void lay_out_collecting(sm_plan *plan, void *state)
 {
     unzipping *work = state;
-    for (size_t array = 0; array < SM_NPZ_ARRAYS; array++)
-        sm_take_reader(plan, 0, &work->readers[array], sm_stream_bytes(plan));
+    sm_take_entry_scan(plan, &work->scan, &work->rows, work->npz->layout == SM_NPZ_COO);
     sm_take_collector(plan, &work->collector);
 }
 
-/* Where an entry lies along the major axis. */
-typedef struct cursor {
-    uint64_t begun; /* the rows, or columns, whose start has been read */
-    uint64_t next_start;
-} cursor;
-
-static sm_status find_major(unzipping *work, uint64_t entry, cursor *cursor, uint64_t *major)
-{
-    sm_reader *reader = &work->readers[SM_NPZ_MAJOR];
-    const void *record = NULL;
-    if (!holds_starts(work, SM_NPZ_MAJOR)) {
-        SM_TRY(sm_reader_next(reader, &record));
-        *major = *(const uint32_t *)record;
-        return SM_OK;
-    }
-    for (; cursor->next_start <= entry; cursor->begun++) {
-        SM_TRY(sm_reader_next(reader, &record));
-        cursor->next_start = *(const uint64_t *)record;
-    }
-    *major = cursor->begun - 2;
-    return SM_OK;
-}
-
-static sm_status collect_entry(unzipping *work, uint64_t entry, cursor *cursor)
+/* Brings the entries that were scanned last to their places in the matrix. */
+static sm_status place_entries(const unzipping *work, sm_entry *entries, size_t count)
 {
     const sm_npz *npz = work->npz;
-    uint64_t major = 0;
-    const void *minor = NULL;
-    const void *value = NULL;
-    SM_TRY(find_major(work, entry, cursor, &major));
-    SM_TRY(sm_reader_next(&work->readers[SM_NPZ_MINOR], &minor));
-    SM_TRY(sm_reader_next(&work->readers[SM_NPZ_VALUES], &value));
-    uint64_t row = npz->layout == SM_NPZ_CSC ? *(const uint32_t *)minor : major;
-    uint64_t column = npz->layout == SM_NPZ_CSC ? major : *(const uint32_t *)minor;
-    if (row >= npz->rows || column >= npz->columns)
-        return sm_fail(work->job->error, SM_BAD_INPUT,
-                       "%s: entry %" PRIu64 " lies outside the matrix of %" PRIu64 " x %u",
-                       work->name, entry, npz->rows, npz->columns);
-    return sm_collect(&work->collector, row,
-                      &(sm_entry){column, sm_sparse_value(work->rows.dtype, value, 0)}, 1);
+    for (size_t index = 0; index < count; index++) {
+        uint64_t place = entries[index].place;
+        if (npz->layout == SM_NPZ_CSC)
+            entries[index].place = place = place << 32 | place >> 32;
+        if (place >> 32 >= npz->rows || (uint32_t)place >= npz->columns)
+            return sm_fail(work->job->error, SM_BAD_INPUT,
+                           "%s: entry %" PRIu64 " lies outside the matrix of %" PRIu64 " x %u",
+                           work->name, work->scan.done - count + index, npz->rows, npz->columns);
+    }
+    return SM_OK;
 }
 
 static sm_status collect(sm_job *job, void *state)
 {
     unzipping *work = state;
-    const sm_rows *rows = &work->rows;
-    for (sm_npz_array array = SM_NPZ_VALUES; array < SM_NPZ_ARRAYS; array++)
-        sm_reader_start(&work->readers[array], array_of(work, array),
-                        sm_dtype_bytes(dtype_of(work, array)), 0,
-                        holds_starts(work, array) ? rows->count + 1 : rows->entries);
-    SM_TRY(sm_start_collector(job, &work->collector, rows->dtype));
-    cursor cursor = {0, 0};
-    for (uint64_t entry = 0; entry < rows->entries; entry++) {
-        SM_TRY(collect_entry(work, entry, &cursor));
-        if (entry % (1 << 16) == 0)
+    SM_TRY(sm_start_collector(job, &work->collector, work->rows.dtype));
+    while (work->scan.done < work->rows.entries) {
+        sm_entry entries[ENTRIES_A_STEP];
+        size_t count = 0;
+        SM_TRY(sm_scan_entries(&work->scan, entries, ENTRIES_A_STEP, &count));
+        SM_TRY(place_entries(work, entries, count));
+        SM_TRY(sm_collect(&work->collector, entries, count));
+        if (work->scan.done % (1 << 16) == 0)
             SM_TRY(sm_progress(job, 0, 0));
     }
     return sm_end_collector(&work->collector, work->npz->rows, work->npz->columns);

@@ -12,6 +12,51 @@ sm_dtype sm_float_holding(sm_dtype dtype)
     return dtype == SM_FLOAT32 || sm_dtype_bytes(dtype) <= 2 ? SM_FLOAT32 : SM_FLOAT64;
 }
 
+void sm_take_entry_scan(sm_plan *plan, sm_entry_scan *scan, const sm_rows *rows, bool listed_rows)
+{
+    *scan = (sm_entry_scan){rows, .listed_rows = listed_rows};
+    sm_take_reader(plan, 0, &scan->starts, sm_stream_bytes(plan));
+    sm_take_reader(plan, 0, &scan->indices, sm_stream_bytes(plan));
+    sm_take_reader(plan, 0, &scan->values, sm_stream_bytes(plan));
+    sm_reader_start(&scan->starts, rows->starts, listed_rows ? sizeof(uint32_t) : sizeof(uint64_t),
+                    0, listed_rows ? rows->entries : rows->count + 1);
+    sm_reader_start(&scan->indices, rows->indices, sizeof(uint32_t), 0, rows->entries);
+    sm_reader_start(&scan->values, rows->values, sm_dtype_bytes(rows->dtype), 0, rows->entries);
+}
+
+static inline sm_status find_row(sm_entry_scan *scan, uint64_t entry, uint64_t *row)
+{
+    const void *record = NULL;
+    if (scan->listed_rows) {
+        SM_TRY(sm_reader_next(&scan->starts, &record));
+        *row = *(const uint32_t *)record;
+        return SM_OK;
+    }
+    for (; scan->next_start <= entry; scan->begun++) {
+        SM_TRY(sm_reader_next(&scan->starts, &record));
+        scan->next_start = *(const uint64_t *)record;
+    }
+    *row = scan->begun - 2;
+    return SM_OK;
+}
+
+sm_status sm_scan_entries(sm_entry_scan *scan, sm_entry *entries, size_t most, size_t *count)
+{
+    /* The windows are equal, so the indices run out only where the values do. */
+    const void *values = NULL;
+    const void *indices = NULL;
+    SM_TRY(sm_reader_take(&scan->values, most, &values, count));
+    SM_TRY(sm_reader_take(&scan->indices, *count, &indices, count));
+    for (size_t index = 0; index < *count; index++) {
+        uint64_t row = 0;
+        SM_TRY(find_row(scan, scan->done + index, &row));
+        entries[index] = (sm_entry){row << 32 | ((const uint32_t *)indices)[index],
+                                    sm_sparse_value(scan->rows->dtype, values, index)};
+    }
+    scan->done += *count;
+    return SM_OK;
+}
+
 void sm_place_dense(sm_rows *rows, sm_part *part, sm_array values)
 {
     *part = (sm_part){.values = values, .rows = rows->count};
@@ -119,11 +164,17 @@ static void append_values(appending *work, sm_row row, uint32_t first, const dou
     }
 }
 
+static bool is_plain_copy(const appending *work)
+{
+    return !sm_is_sparse(work->from) && !sm_is_sparse(work->to) &&
+           work->from->dtype == work->to->dtype;
+}
+
 static void append_row(const sm_job *job, appending *work, sm_row row)
 {
     sm_dtype dtype = work->from->dtype;
     size_t size = sm_dtype_bytes(dtype);
-    if (!sm_is_sparse(work->from) && !sm_is_sparse(work->to) && dtype == work->to->dtype) {
+    if (is_plain_copy(work)) {
         sm_write(&work->dense, row.values, row.length * size);
         return;
     }
@@ -140,6 +191,16 @@ static void append_row(const sm_job *job, appending *work, sm_row row)
         write_zeros(&work->dense, work->to->dtype, work->to->columns - filled);
 }
 
+static void append_batch(const sm_job *job, appending *work, const sm_batch *batch)
+{
+    if (batch->count > 0 && is_plain_copy(work) && work->from->row_gap == 0) {
+        sm_write(&work->dense, batch->values, batch->count * batch->stride);
+        return;
+    }
+    for (size_t index = 0; index < batch->count && sm_failure(job->error) == SM_OK; index++)
+        append_row(job, work, sm_batch_row(work->from, batch, index));
+}
+
 static sm_status append(sm_job *job, void *state)
 {
     appending *work = state;
@@ -153,10 +214,7 @@ static sm_status append(sm_job *job, void *state)
     sm_scan_start(&work->scan, (sm_range){0, work->from->count});
     for (sm_batch batch = {.count = 1}; batch.count;) {
         SM_TRY(sm_scan_next(&work->scan, &batch));
-        for (size_t index = 0; index < batch.count; index++) {
-            append_row(job, work, sm_batch_row(work->from, &batch, index));
-            SM_TRY(sm_failure(job->error));
-        }
+        append_batch(job, work, &batch);
         SM_TRY(sm_progress(job, 0, 0));
     }
     if (sm_is_sparse(to))

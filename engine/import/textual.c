@@ -61,10 +61,12 @@ static sm_status drain(sm_entries *file)
     size_t count = file->listed;
     file->listed = 0;
     SM_TRY(check_rows(work, rows_before(work) + file->rows));
+    for (size_t index = 0; rows_before(work) && index < count; index++)
+        file->list[index].place += rows_before(work) << 32;
     if (is_numbers(work))
         write_values(&work->dense, file->list, count);
     else
-        SM_TRY(sm_collect(&work->collector, rows_before(work), file->list, count));
+        SM_TRY(sm_collect(&work->collector, file->list, count));
     return sm_walk_progress(&work->walk);
 }
 

@@ -1,7 +1,7 @@
 /* Similarities that the user brings. A matrix must be symmetric, and its upper triangle is used. A
  * list may give a pair in either order or in both, and is sorted to bring the two together,
- * unless all are in both. Every rank reads all of it, and keeps the pairs whose lower row it owns.
- */
+ * unless its upper triangle has them all. Every rank reads all of it, and keeps the pairs whose
+ * lower row it owns. */
 #include "engine/star/metrics.h"
 
 #include "engine/kernels/kernel.h"
@@ -30,6 +30,7 @@ typedef struct reading {
     double *values;
     sm_edge_sink sink;
     sm_sorter *sorter;
+    bool has_lower;     /* a list has entries below its diagonal */
     uint64_t lopsided;  /* a hash of a list's upper triangle, less that of its lower */
     uint64_t *balances; /* for each row: a hash of its cells, less that of its column's */
     uint32_t suspect;   /* a row whose balance is off */
@@ -174,12 +175,26 @@ static sm_status list_row(reading *reading, const cells *cells)
     return SM_OK;
 }
 
+static sm_status use_listed_row(reading *reading, const cells *cells)
+{
+    reading->has_lower |= cells->count > 0 && column_of(cells, 0) < cells->row;
+    return use_row(reading, cells);
+}
+
 static sm_status read_list(reading *reading)
 {
     const sm_range all = {0, reading->star->rows};
-    SM_TRY(visit_rows(reading, all, weigh_halves));
+    const uint64_t edges_before = reading->star->edges.count;
+    SM_TRY(visit_rows(reading, all, use_listed_row));
+    if (reading->has_lower)
+        SM_TRY(visit_rows(reading, all, weigh_halves));
     if (reading->lopsided == 0)
-        return visit_rows(reading, all, use_row);
+        return SM_OK;
+    /* The upper triangle was not enough, so begin again. */
+    SM_TRY(sm_flush_edges(&reading->sink));
+    reading->star->edges.count = edges_before;
+    if (reading->histogram)
+        memset(reading->histogram->pairs, 0, sizeof reading->histogram->pairs);
     sm_star_start_sort(reading->star, reading->sorter);
     SM_TRY(visit_rows(reading, all, list_row));
     for (listed_pair last = {0};;) {
@@ -260,7 +275,7 @@ static sm_status run(sm_job *job, void *state)
 static sm_status read_similarities(const char *name, reading reading)
 {
     sm_phase phase = {.name = name, .lay_out = lay_out, .run = run, .state = &reading};
-    return sm_star_step(reading.star, phase, reading.star->rows * (is_list(&reading) ? 2 : 1));
+    return sm_star_step(reading.star, phase, reading.star->rows);
 }
 
 sm_status sm_survey_precomputed(sm_star_job *star, sm_histogram *histogram)

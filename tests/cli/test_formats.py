@@ -170,6 +170,30 @@ def test_npz_entries_are_added_and_zeros_dropped(starmeans, flaw, length):
     assert_same(sparse(starmeans, "a.npz"), sp.csr_matrix(matrix.toarray()))
 
 
+@pytest.mark.parametrize(("rows", "crowded"), [(3000, 0), (400_000, 0), (3000, 60_000)])
+def test_many_entries_out_of_order_are_added_in_the_order_given(starmeans, rows, crowded):
+    """One crowded row is more than a bucket holds."""
+    random = np.random.default_rng(rows)
+    row, column = random.integers(rows, size=150_000), random.integers(50, size=150_000)
+    row[:crowded] = 7
+    values = random.random(len(row))
+    sp.save_npz("a.npz", sp.coo_matrix((values, (row, column)), (rows, 50)), compressed=False)
+    places, inverse = np.unique(row * 50 + column, return_inverse=True)
+    wanted = sp.csr_matrix((np.bincount(inverse, values), np.divmod(places, 50)), (rows, 50))
+    for memory, threads, backend in ("8M", 2, "read"), ("16M", 1, "mmap"), ("64M", 3, "auto"):
+        options = "--memory", memory, "--threads", threads, "--io", backend
+        assert_same(sparse(starmeans, "a.npz", *options), wanted)
+
+
+@pytest.mark.parametrize(("code", "columns"), [("u1", 3), ("f2", 17), ("f4", 8), (">f8", 21)])
+def test_fortran_order_in_many_tiles(starmeans, code, columns):
+    array = np.random.default_rng(columns).integers(200, size=(70_001, columns)).astype(code)
+    np.save("a.npy", np.asfortranarray(array))
+    np.testing.assert_array_equal(dense(starmeans, "a.npy", "--threads", 3), array)
+    twice = dense(starmeans, "a.npy", "a.npy", "--memory", "8M")
+    np.testing.assert_array_equal(twice, np.vstack([array, array]))
+
+
 def cluto_text(matrix):
     text = f"{matrix.shape[0]} {matrix.shape[1]} {matrix.nnz}\n"
     for row in matrix:

@@ -18,8 +18,15 @@ static uint64_t some_key(uint64_t *seed, uint64_t kind, size_t index)
 {
     uint64_t bits = random_below(seed, UINT64_MAX);
     const uint64_t keys[] = {
-        bits,   bits % 3,          7, UINT64_MAX - bits % 2, bits & 0x000003ff000003ffU, index,
-        ~index, bits >> bits % 64,
+        bits,
+        bits % 3,
+        7,
+        UINT64_MAX - bits % 2,
+        bits & 0x000003ff000003ffU,
+        index,
+        ~index,
+        bits >> bits % 64,
+        bits << 54 | index / 3,
     };
     return keys[kind % (sizeof keys / sizeof *keys)];
 }
