@@ -96,5 +96,5 @@ sm_status run_child(child *child, sm_error *error)
     else if (status != 0)
         find_complaint(child, errors, status);
     fclose(errors);
-    return asked_to_stop() ? sm_fail(error, SM_CANCELLED, "the job was cancelled") : SM_OK;
+    return check_signals(error);
 }

@@ -24,9 +24,7 @@ static sm_status run_job(session *session)
 
 static sm_status run(const call *call, sm_error *error)
 {
-    if (!output_ends_with(".npy") && !output_ends_with(".npz"))
-        return sm_fail(error, SM_WRONG_CALL, "-o %s: the name must end in .npy or .npz",
-                       settings.output);
+    SM_TRY(check_output_ending(".npy", ".npz", error));
     return run_session(call, &(task){FILE_OUTPUT, .run = run_job}, error);
 }
 

@@ -47,8 +47,7 @@ static sm_status tell(size_t part, const char *folder, sm_error *error)
 
 static sm_status run(const call *call, sm_error *error)
 {
-    if (!output_ends_with(".npy"))
-        return sm_fail(error, SM_WRONG_CALL, "-o %s: the name must end in .npy", settings.output);
+    SM_TRY(check_output_ending(".npy", NULL, error));
     return run_session(call, &(task){FILE_OUTPUT, .run = run_job, .facts = facts, .tell = tell},
                        error);
 }

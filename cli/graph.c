@@ -1,6 +1,7 @@
 #include "cli/graph.h"
 
 #include "cli/input.h"
+#include "engine/job.h"
 #include "io/format/format.h"
 
 /* In the order of sm_metric, from SM_COSINE on. */
@@ -41,6 +42,15 @@ sm_status settle_metric(const call *call, sm_error *error)
         return sm_fail(error, SM_WRONG_CALL, "--rows goes only with --format edges");
     input.pairs_once = true;
     input.categories = graph.metric == SM_GOWER;
+    return SM_OK;
+}
+
+sm_status import_graph_rows(session *session, sm_imported *rows)
+{
+    SM_TRY(import_input(session, rows));
+    if (rows->data.kind == SM_TABLE && !was_given(session->call, "metric"))
+        sm_note(session->job,
+                "rows are compared by cosine; for columns in different units give --metric gower");
     return SM_OK;
 }
 

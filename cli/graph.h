@@ -18,4 +18,7 @@ sm_status read_threshold(const char *text, double *threshold, sm_error *error);
 
 json_t *graph_facts(double threshold, uint64_t edges);
 
+/* Imports the input, and points out a default metric that may not suit it. */
+sm_status import_graph_rows(session *session, sm_imported *rows);
+
 #endif

@@ -81,7 +81,7 @@ static void print_option(const option_spec *option)
 void print_command_help(const command *command)
 {
     printf("Usage: starmeans %s", command->name);
-    bool operands_last = command->operands && *command->operands == '-';
+    bool operands_last = takes_a_job(command);
     if (command->operands && !operands_last)
         printf(" %s", command->operands);
     const option_spec *option = NULL;

@@ -110,18 +110,25 @@ static void replace_option_cure(sm_error *error)
                  "points");
 }
 
-sm_status import_numbers(session *session, const char *role, const char *path,
-                         sm_imported *imported)
+static sm_status import_side_file(session *session, const char *role, const char *path,
+                                  sm_content content, sm_imported *imported)
 {
-    sm_import_options options = {
-        .paths = &path,
-        .path_count = 1,
-        .content = strcmp(role, "weights") == 0 ? SM_ONE_COLUMN : SM_SOME_COLUMNS,
-    };
+    sm_import_options options = {.paths = &path, .path_count = 1, .content = content};
     session->side_file = role;
     sm_status status = import(session, &options, imported);
     session->side_file = NULL;
     if (status == SM_BAD_INPUT)
         replace_option_cure(session->error);
     return status;
+}
+
+sm_status import_numbers(session *session, const char *role, const char *path,
+                         sm_imported *imported)
+{
+    return import_side_file(session, role, path, SM_SOME_COLUMNS, imported);
+}
+
+sm_status import_weights(session *session, const char *path, sm_imported *imported)
+{
+    return import_side_file(session, "weights", path, SM_ONE_COLUMN, imported);
 }

@@ -23,5 +23,6 @@ sm_status import_input(session *session, sm_imported *imported);
  * A dry run may not learn its shape. */
 sm_status import_numbers(session *session, const char *role, const char *path,
                          sm_imported *imported);
+sm_status import_weights(session *session, const char *path, sm_imported *imported);
 
 #endif

@@ -5,6 +5,8 @@
 #include "cli/progress.h"
 #include "cli/settings.h"
 
+#include <string.h>
+
 /* In the order of sm_seeding. */
 #define SEEDINGS "kmeans++|random"
 
@@ -67,7 +69,7 @@ static sm_status run_job(session *session)
     if (start_path)
         SM_TRY(import_numbers(session, "start", start_path, &start));
     if (weights_path)
-        SM_TRY(import_numbers(session, "weights", weights_path, &weights));
+        SM_TRY(import_weights(session, weights_path, &weights));
     SM_TRY(import_input(session, &rows));
     if (session->shape_unknown)
         return SM_OK;
@@ -129,7 +131,8 @@ static sm_status continue_from(const call *call, const char *folder, sm_error *e
 static sm_status choose_start(const call *call, sm_error *error)
 {
     unsigned seeding = 0;
-    if (find_choice(SEEDINGS, init, &seeding)) {
+    bool like_scikit_learn = strcmp(init, "k-means++") == 0;
+    if (find_choice(SEEDINGS, like_scikit_learn ? "kmeans++" : init, &seeding)) {
         kmeans.seeding = seeding;
         return SM_OK;
     }

@@ -209,6 +209,11 @@ bool asked_to_stop(void)
     return watch.signal && !watch.fault;
 }
 
+sm_status check_signals(sm_error *error)
+{
+    return asked_to_stop() ? sm_fail(error, SM_CANCELLED, "the job was cancelled") : SM_OK;
+}
+
 sm_publication *the_publication(void)
 {
     return &watch.publication;

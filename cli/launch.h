@@ -24,6 +24,7 @@ int end_launch(const launch *launch, const sm_error *error);
  * thread discards the publication and ends the process. */
 sm_status watch_signals(const launch *launch, sm_error *error);
 bool asked_to_stop(void);
+sm_status check_signals(sm_error *error); /* fails if so */
 
 /* That thread waits for this job while it has work to save. NULL before the job is closed. */
 void watch_job(const sm_job *job);

@@ -40,7 +40,7 @@ static sm_status run_without_command(int count, char **words, sm_error *error)
         return sm_fail(error, SM_WRONG_CALL, "a command is needed; see 'starmeans --help'");
     if (strcmp(words[1], "--version") == 0)
         puts(PACKAGE_STRING);
-    else if (asks_for_help(2, words))
+    else if (asks_for_help(2, words) || strcmp(words[1], "help") == 0)
         print_program_help(commands);
     else
         return sm_fail(error, SM_WRONG_CALL, "there is no command '%s'; see 'starmeans --help'",
@@ -50,14 +50,15 @@ static sm_status run_without_command(int count, char **words, sm_error *error)
 
 static sm_status run(int count, char **words, launch *launch, sm_error *error)
 {
-    const command *command = count > 1 ? find_command(words[1]) : NULL;
+    bool help = count > 1 && strcmp(words[1], "help") == 0;
+    const command *command = count > 1 + help ? find_command(words[1 + help]) : NULL;
     SM_TRY(start_launch(launch, command && command->parallel, error));
     if (!command)
         return run_without_command(count, words, error);
     if (command->set_defaults)
         command->set_defaults();
     call call = {.command = command, .launch = launch};
-    if (!asks_for_help(count, words)) {
+    if (!help && !asks_for_help(count, words)) {
         SM_TRY(parse_call(&call, count - 1, words + 1, error));
         return command->run(&call, error);
     }

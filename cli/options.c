@@ -32,6 +32,11 @@ option_spec *find_option(const command *command, const char *name)
     return option;
 }
 
+bool takes_a_job(const command *command)
+{
+    return command->operands && *command->operands == '-';
+}
+
 bool was_given(const call *call, const char *name)
 {
     const option_spec *option = find_option(call->command, name);
@@ -204,8 +209,9 @@ static sm_status fail_word(const command *command, const option_spec *option, co
         return sm_fail(error, SM_WRONG_CALL, "%s: the option takes no value", word);
     if (option)
         return sm_fail(error, SM_WRONG_CALL, "%s needs a value: %s", word, option->argument);
-    return sm_fail(error, SM_WRONG_CALL, "%s has no option %s; see 'starmeans %s --help'",
-                   command->name, word, command->name);
+    return sm_fail(error, SM_WRONG_CALL, "%s has no option %s; %ssee 'starmeans %s --help'",
+                   command->name, word, takes_a_job(command) ? "put -- before the job, or " : "",
+                   command->name);
 }
 
 static sm_status check_complete(const call *call, sm_error *error)

@@ -69,6 +69,9 @@ option_spec *find_option(const command *command, const char *name);
 /* Checks one value as typed, and stores it. */
 sm_status set_option(option_spec *option, const char *text, sm_error *error);
 
+/* Whether its operands are another command's words, which follow "--". */
+bool takes_a_job(const command *command);
+
 /* Whether the user typed the option of this name. */
 bool was_given(const call *call, const char *name);
 

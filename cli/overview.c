@@ -1,6 +1,6 @@
 #include "cli/overview.h"
 
-#include "cli/options.h"
+#include "cli/input.h"
 #include "engine/arithmetic.h"
 
 #include <string.h>
@@ -40,12 +40,19 @@ sm_status read_overview(overview *overview, const char *folder, sm_error *error)
     return read_saved_table(folder, "overview.csv", rank_cluster, overview, error);
 }
 
+/* N-grams tell a reader less than the representative's text does. */
+static const char *top_words(const saved_line *header, const ranked_cluster *cluster)
+{
+    return input.ngrams ? "" : cell_under(header, &cluster->line, "top_terms");
+}
+
 static void print_cluster(const saved_line *header, const ranked_cluster *cluster)
 {
-    static const char *const best_first[] = {"top_terms", "text", "id"};
-    const char *text = "";
-    for (size_t index = 0; !*text && index < sizeof best_first / sizeof *best_first; index++)
-        text = cell_under(header, &cluster->line, best_first[index]);
+    const char *text = top_words(header, cluster);
+    if (!*text)
+        text = cell_under(header, &cluster->line, "text");
+    if (!*text)
+        text = cell_under(header, &cluster->line, "id");
     char description[sizeof *cluster->line.cells];
     excerpt(description, sizeof description,
             *text ? text : cell_under(header, &cluster->line, "representative"), SHOWN_CHARACTERS);
@@ -63,7 +70,7 @@ sm_status print_overview(const char *folder, sm_error *error)
     say(stdout, "Sizes run from %s to %s.%s", grouped(found.smallest).text,
         grouped(largest->size).text, found.clusters > SHOWN_CLUSTERS ? " The largest:" : "");
     say(stdout, "%8s %13s  %s", "cluster", "size",
-        *cell_under(&found.header, &largest->line, "top_terms") ? "top terms" : "representative");
+        *top_words(&found.header, largest) ? "top terms" : "representative");
     for (size_t rank = 0; rank < found.kept && largest[rank].size; rank++)
         print_cluster(&found.header, &largest[rank]);
     return SM_OK;

@@ -21,7 +21,7 @@ static const option_group pairs_options = {
 static sm_status run_job(session *session)
 {
     sm_imported rows;
-    SM_TRY(import_input(session, &rows));
+    SM_TRY(import_graph_rows(session, &rows));
     if (session->shape_unknown)
         return SM_OK;
     return sm_pairs(session->job, &rows.data, &graph, session->file, output_ends_with(".mtx"),
@@ -44,9 +44,7 @@ static sm_status tell(size_t part, const char *folder, sm_error *error)
 
 static sm_status run(const call *call, sm_error *error)
 {
-    if (!output_ends_with(".csv") && !output_ends_with(".mtx"))
-        return sm_fail(error, SM_WRONG_CALL, "-o %s: the name must end in .csv or .mtx",
-                       settings.output);
+    SM_TRY(check_output_ending(".csv", ".mtx", error));
     SM_TRY(settle_metric(call, error));
     SM_TRY(read_threshold(threshold_text, &threshold, error));
     graph.thresholds = &threshold;

@@ -130,8 +130,7 @@ static sm_status run_job(session *session)
 
 static sm_status run(const call *call, sm_error *error)
 {
-    if (!output_ends_with(".html"))
-        return sm_fail(error, SM_WRONG_CALL, "-o %s: the name must end in .html", settings.output);
+    SM_TRY(check_output_ending(".html", NULL, error));
     return run_session(call, &(task){FILE_OUTPUT, .run = run_job}, error);
 }
 

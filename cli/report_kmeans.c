@@ -109,14 +109,11 @@ static void draw_ranks(page *page, const history *past, uint64_t ranks)
 static sm_status draw_passes(page *page, const subject *subject)
 {
     static history past;
-    FILE *summary = NULL;
-    SM_TRY(open_in_folder(subject->folder, "summary.json", "re", &summary, page->error));
-    sm_status status = read_saved_list(summary, "passes", follow_pass, &past, page->error);
-    fclose(summary);
+    SM_TRY(read_saved_passes(subject->folder, follow_pass, &past, page->error));
     draw_convergence(page, &past.moved, count_of(subject->head, "rows"));
     if (count_of(subject->head, "ranks") > 1)
         draw_ranks(page, &past, count_of(subject->head, "ranks"));
-    return status;
+    return SM_OK;
 }
 
 /* Numbers the centers that have room for it, unless there are many. */

@@ -11,8 +11,8 @@ static const char head[] =
     "<meta http-equiv=\"Content-Security-Policy\" "
     "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
     "<style>\n"
-    "body { margin: 0; background: #f4f5f7; color: #1f2933; font: 15px/1.5 system-ui, sans-serif "
-    "}\n"
+    "body { margin: 0; background: #f4f5f7; color: #1f2933; font: 15px/1.5 system-ui,\n"
+    "  sans-serif }\n"
     "main { max-width: 1240px; margin: auto; padding: 28px 20px; display: grid; gap: 18px;\n"
     "  grid-template-columns: repeat(auto-fit, minmax(min(100%, 480px), 1fr)) }\n"
     "main > :not(figure, .half) { grid-column: 1 / -1 }\n"
@@ -20,11 +20,11 @@ static const char head[] =
     "h1 { font-size: 28px } h2 { margin-top: 14px } h3 { font-size: 17px }\n"
     "figure, section, dl { background: white; border: 1px solid #dde1e6; border-radius: 8px;\n"
     "  padding: 16px 20px; min-width: 0 }\n"
-    "dl { display: flex; flex-wrap: wrap; gap: 12px 26px } dd { font-size: 18px; font-weight: 600 "
-    "}\n"
+    "dl { display: flex; flex-wrap: wrap; gap: 12px 26px }\n"
+    "dd { font-size: 18px; font-weight: 600 }\n"
     "dt, .note, footer { color: #5b6673; font-size: 13.5px }\n"
-    ".advice { border-left: 4px solid #0072b2 } .advice p:first-child { font-size: 18px; "
-    "font-weight: 600 }\n"
+    ".advice { border-left: 4px solid #0072b2 }\n"
+    ".advice p:first-child { font-size: 18px; font-weight: 600 }\n"
     "svg { display: block; width: 100%; height: auto; margin-top: 6px }\n"
     "section { overflow-x: auto } .half { max-height: 420px }\n"
     "table { border-collapse: collapse; width: 100%; margin-top: 8px; font-size: 14px;\n"
@@ -32,8 +32,7 @@ static const char head[] =
     "th, td { padding: 4px 10px; text-align: right; vertical-align: top; unicode-bidi: isolate;\n"
     "  border-bottom: 1px solid #e8ebee }\n"
     ".text { text-align: left; overflow-wrap: break-word; min-width: 5em; max-width: 30em }\n"
-    ".best { background: "
-    "#e3f1fa }\n"
+    ".best { background: #e3f1fa }\n"
     "</style>\n";
 
 void put_markup(page *page, const char *markup)
@@ -43,13 +42,11 @@ void put_markup(page *page, const char *markup)
 
 void put_element(page *page, const char *tag, const char *format, ...)
 {
-    char raw[LINE_BYTES];
+    char text[PRINTABLE_BYTES];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(raw, sizeof raw, format, arguments);
+    format_printable(text, format, arguments);
     va_end(arguments);
-    char text[3 * LINE_BYTES];
-    make_printable(text, raw);
 
     fprintf(page->html, "<%s>", tag);
     for (const char *byte = text; *byte; byte++)

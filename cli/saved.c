@@ -98,6 +98,15 @@ sm_status read_saved_list(FILE *summary, const char *list, item_visitor *visit, 
     return SM_OK;
 }
 
+sm_status read_saved_passes(const char *folder, item_visitor *visit, void *context, sm_error *error)
+{
+    FILE *summary = NULL;
+    SM_TRY(open_in_folder(folder, "summary.json", "re", &summary, error));
+    sm_status status = read_saved_list(summary, "passes", visit, context, error);
+    fclose(summary);
+    return status;
+}
+
 double number_of(const json_t *object, const char *key)
 {
     return json_number_value(json_object_get(object, key));

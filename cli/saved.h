@@ -31,6 +31,8 @@ const char *cell_under(const saved_line *header, const saved_line *line, const c
 typedef void item_visitor(void *context, const json_t *item);
 sm_status read_saved_list(FILE *summary, const char *list, item_visitor *visit, void *context,
                           sm_error *error);
+sm_status read_saved_passes(const char *folder, item_visitor *visit, void *context,
+                            sm_error *error);
 
 /* An object's member, or 0 and "" where it has none of the kind. */
 double number_of(const json_t *object, const char *key);

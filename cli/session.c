@@ -101,6 +101,9 @@ static sm_status open_output(session *session)
 {
     if (!session->leader || session->task->output == NO_OUTPUT)
         return SM_OK;
+    if (strcmp(settings.output, "-") == 0)
+        return sm_fail(session->error, SM_WRONG_CALL,
+                       "-o -: a result is a folder, so it cannot go to standard output; name one");
     unsigned flags = (session->task->output == FILE_OUTPUT ? SM_PUBLISH_FILE : 0) |
                      (settings.force ? SM_PUBLISH_FORCE : 0) |
                      (settings.resume ? SM_PUBLISH_RESUME : 0);
@@ -256,7 +259,7 @@ static sm_status run_steps(session *session)
     SM_TRY(session->dry_run ? print_plan(session) : report_outcome(session));
     /* Printing comes first, so that a run which fails in any way leaves an earlier result. */
     SM_TRY(flush_output(error));
-    return asked_to_stop() ? sm_fail(error, SM_CANCELLED, "the job was cancelled") : SM_OK;
+    return check_signals(error);
 }
 
 sm_status run_session(const call *call, const task *task, sm_error *error)

@@ -51,6 +51,14 @@ bool output_ends_with(const char *suffix)
            strcasecmp(settings.output + length - strlen(suffix), suffix) == 0;
 }
 
+sm_status check_output_ending(const char *usual, const char *other, sm_error *error)
+{
+    if (output_ends_with(usual) || (other && output_ends_with(other)))
+        return SM_OK;
+    return sm_fail(error, SM_WRONG_CALL, "-o %s: the name must end in %s%s%s", settings.output,
+                   usual, other ? " or " : "", other ? other : "");
+}
+
 static sm_status choose_uring(const sm_backend **backend, sm_error *error)
 {
     int code = sm_uring_backend(backend);

@@ -60,6 +60,7 @@ extern const option_group rank_options;
 
 /* Whether the output's name ends so, in either case. */
 bool output_ends_with(const char *suffix);
+sm_status check_output_ending(const char *usual, const char *other, sm_error *error);
 
 sm_status choose_backend(const sm_backend **backend, sm_error *error);
 

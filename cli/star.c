@@ -32,7 +32,7 @@ static const option_group star_options = {
 static sm_status run_job(session *session)
 {
     sm_imported rows;
-    SM_TRY(import_input(session, &rows));
+    SM_TRY(import_graph_rows(session, &rows));
     if (session->shape_unknown)
         return SM_OK;
     sm_star_options options = graph;

@@ -33,27 +33,26 @@ static bool is_control(int32_t character)
            (character >= 0x2066 && character <= 0x2069);
 }
 
-size_t make_printable(char *copy, const char *text)
+size_t format_printable(char line[PRINTABLE_BYTES], const char *format, va_list arguments)
 {
+    char raw[LINE_BYTES];
+    vsnprintf(raw, sizeof raw, format, arguments);
     size_t length = 0;
-    while (*text) {
+    for (const char *text = raw; *text;) {
         int32_t character = next_character(&text);
-        length += put_character(copy + length, is_control(character) ? ' ' : character);
+        length += put_character(line + length, is_control(character) ? ' ' : character);
     }
-    copy[length] = '\0';
+    line[length] = '\0';
     return length;
 }
 
 void say(FILE *stream, const char *format, ...)
 {
-    char raw[LINE_BYTES];
+    char line[PRINTABLE_BYTES];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(raw, sizeof raw, format, arguments);
+    size_t length = format_printable(line, format, arguments);
     va_end(arguments);
-
-    char line[3 * LINE_BYTES];
-    size_t length = make_printable(line, raw);
     line[length++] = '\n';
     fwrite(line, 1, length, stream);
 }

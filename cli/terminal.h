@@ -5,17 +5,20 @@
 
 #include "io/error.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 
 enum {
-    LINE_BYTES = 2048
+    LINE_BYTES = 2048,
+    PRINTABLE_BYTES = 3 * LINE_BYTES /* a bad byte becomes a character of three */
 };
 
 /* Prints one line, of at most LINE_BYTES, and ends it. */
 __attribute__((format(printf, 2, 3))) void say(FILE *stream, const char *format, ...);
 
-/* What `say` makes of a text: valid UTF-8 without controls, of up to three times the bytes. */
-size_t make_printable(char *copy, const char *text);
+/* What `say` makes of a text: valid UTF-8 without controls. Gives its length. */
+__attribute__((format(printf, 2, 0))) size_t
+format_printable(char line[PRINTABLE_BYTES], const char *format, va_list arguments);
 
 /* Copies at most `most` characters of `text` as valid UTF-8, and ends a cut text with "...". */
 void excerpt(char *copy, size_t capacity, const char *text, size_t most);

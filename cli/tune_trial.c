@@ -129,11 +129,7 @@ static sm_status read_measures(const bench *bench, trial *trial)
     trial->measures[PEAK_BYTES] = number_of(head, "peak_rss_bytes");
     snprintf(trial->digest, sizeof trial->digest, "%s", text_of(head, "digest"));
     json_decref(head);
-    FILE *summary = NULL;
-    SM_TRY(open_in_folder(bench->folder, "summary.json", "re", &summary, bench->error));
-    sm_status status = read_saved_list(summary, "passes", add_pass, trial, bench->error);
-    fclose(summary);
-    return status;
+    return read_saved_passes(bench->folder, add_pass, trial, bench->error);
 }
 
 static const char *foreseen_problem(const bench *bench, setting setting)

@@ -12,6 +12,13 @@ typedef enum sm_weighting {
     SM_TFIDF
 } sm_weighting;
 
+/* A file that goes with the input, such as its weights, is known to hold numbers. */
+typedef enum sm_content {
+    SM_ANY_CONTENT,
+    SM_ONE_COLUMN,
+    SM_SOME_COLUMNS
+} sm_content;
+
 /* Zero or NULL leaves an option at its default. Strings are as the user typed them. */
 typedef struct sm_import_options {
     const char *const *paths; /* files, folders, "@list" or "-" */
@@ -26,13 +33,7 @@ typedef struct sm_import_options {
     sm_array destination;
     /* For a dry run that sizes a refusal: read textual files to learn what they need. */
     bool census;
-    /* For a file that goes with the input, such as weights. It holds numbers, never documents, in
-     * one column or in several. */
-    enum {
-        SM_ANY_CONTENT,
-        SM_ONE_COLUMN,
-        SM_SOME_COLUMNS
-    } content;
+    sm_content content;
     const char *format;
     const char *dtype;
     uint32_t dims;

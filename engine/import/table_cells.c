@@ -121,7 +121,7 @@ sm_status sm_settle_cell(sm_cell_rules *rules, uint32_t index, double *value)
                 ? "is not a plain number; save it with no thousands separators, or "
                   "leave its column out with --columns or --id-column"
                 : "is not a number; fix the cell, choose the data with --columns, or name this "
-                  "column with --id-column or --text-column");
+                  "column with --id-column or --text-column (categories need star --metric gower)");
     if (fabs(*value) > SM_LARGEST_VALUE)
         return fail_cell(rules, index, "is infinite, or above 1e140 in magnitude; fix or empty it");
     if (rules->has_text)

@@ -17,6 +17,8 @@ WRONG_CALLS = [
     ("kmeans rows.npy -o out", "needs -k K"),
     ("kmeans rows.npy -k 2", "needs -o DIR"),
     ("kmeans rows.npy -k 2 -o ''", "-o ''"),
+    ("kmeans rows.npy -k 2 -o -", "standard output"),
+    ("tune kmeans rows.npy -k 2 -o out", "put -- before the job"),
     ("kmeans rows.npy -o out -k", "-k needs a value"),
     ("kmeans rows.npy -k 2 -o --force", "-o needs a value"),
     *[(f"kmeans rows.npy -o out -k '{k}'", "from 1 to") for k in (0, -1, "2x", " 2", 2.5, 2**32)],
@@ -82,6 +84,17 @@ def test_help_wins_and_shows_the_defaults(starmeans):
     text = " ".join(starmeans("kmeans", "--max-iter", 7, "--colour", "-h").stdout.split())
     for default in ("(default: 300)", "(default: 0.0001)", "(default: lloyd)", "(default: 1M)"):
         assert default in text
+
+
+def test_help_is_a_word_too(starmeans):
+    for command in ([], ["star"]):
+        assert starmeans("help", *command).stdout == starmeans(*command, "--help").stdout
+
+
+def test_the_seeding_may_be_spelled_as_in_scikit_learn(starmeans):
+    words = ("kmeans", blobs(), "-k", 9, "--force", "-o", "out")
+    files = starmeans(*words).result.files
+    assert starmeans(*words, "--init", "k-means++").result.files == files
 
 
 def test_inputs_and_options_mix_in_any_order(starmeans):

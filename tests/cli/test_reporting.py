@@ -164,3 +164,15 @@ def test_the_files_of_a_folder_are_counted(starmeans):
         Path("letters", word).write_text(word)
     run = starmeans("star", "letters", "-o", "out")
     assert run.stderr.startswith("Found 3 files with 3 rows and 3 columns.")
+
+
+def test_clusters_of_ngrams_are_shown_by_their_text(starmeans):
+    Path("names.txt").write_text("Acme Inc\nACME Inc.\nGlobex\n")
+    assert "  Acme Inc\n" in starmeans("star", "names.txt", "--ngrams", 3, "-o", "out").stdout
+
+
+def test_cosine_on_a_table_is_pointed_out_unless_it_was_asked_for(starmeans):
+    Path("table.csv").write_text("age,pay\n20,3000\n60,2500\n")
+    words = ("star", "table.csv", "--threshold", 0.5, "--force", "-o", "out")
+    assert "--metric gower" in starmeans(*words).stderr
+    assert "--metric gower" not in starmeans(*words, "--metric", "cosine").stderr
