@@ -175,9 +175,5 @@ sm_status sm_generate(sm_job *job, const sm_mixture *mixture, const sm_file *fil
         .reach = center_reach(mixture),
     };
     sm_phase phase = {"generate", lay_out, run, &state, .threads = SM_ALL_THREADS};
-    if (!job->settings.dry_run)
-        return sm_phase_run(job, &phase);
-    SM_TRY(sm_require(job, sm_phase_floor(job, &phase)));
-    sm_phase_describe(job, &phase, NULL, 0);
-    return SM_OK;
+    return sm_phase_run_or_describe(job, &phase);
 }

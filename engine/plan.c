@@ -232,6 +232,15 @@ void sm_phase_describe(sm_job *job, const sm_phase *phase, const sm_phase *inner
     job->used -= bytes;
 }
 
+sm_status sm_phase_run_or_describe(sm_job *job, sm_phase *phase)
+{
+    if (!job->settings.dry_run)
+        return sm_phase_run(job, phase);
+    SM_TRY(sm_require(job, sm_phase_floor(job, phase)));
+    sm_phase_describe(job, phase, NULL, 0);
+    return SM_OK;
+}
+
 sm_status sm_reserve(sm_job *job, const char *region, uint64_t count, size_t size, void **memory)
 {
     assert(!job->phase);

@@ -76,6 +76,9 @@ sm_status sm_phase_run(sm_job *job, sm_phase *phase);
  * phases that it would run. */
 void sm_phase_describe(sm_job *job, const sm_phase *phase, const sm_phase *inner, size_t count);
 
+/* Runs a phase that has no inner ones, or in a dry run requires its floor and describes it. */
+sm_status sm_phase_run_or_describe(sm_job *job, sm_phase *phase);
+
 /* Cleared memory that lasts as long as the job. Only between phases. */
 sm_status sm_keep(sm_job *job, const char *region, uint64_t count, size_t size, void **memory);
 

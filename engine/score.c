@@ -295,10 +295,8 @@ sm_status sm_score(sm_job *job, const char *folder, const sm_import_options *opt
     if (sm_folder_holds(folder, "clusters.csv"))
         SM_TRY(sm_open_side_file(&opener, folder, "clusters.csv", &state.clusters));
     SM_TRY(sm_read_truth(job, options, truth));
-    if (job->settings.dry_run) {
-        sm_phase_describe(job, &phase, NULL, 0);
-        return sm_require(job, sm_phase_floor(job, &phase));
-    }
+    if (job->settings.dry_run)
+        return sm_phase_run_or_describe(job, &phase);
     sm_pass_begin(job, "score", 0, truth->rows);
     SM_TRY(sm_phase_run(job, &phase));
     sm_pass_end(job);

@@ -175,16 +175,14 @@ sm_status sm_read_truth(sm_job *job, const sm_import_options *options, sm_truth 
     *importer = (sm_importer){.job = job, .options = &truth->options, .imported = &truth->imported};
     /* Classes may hold anything, so their lines are not searched for the signs of a format. */
     if (!options->text_column && sm_format_of_path(options->paths[0]) == SM_UNKNOWN_FORMAT)
-        importer->format = options->header == 1 ? SM_CSV : SM_LINES;
+        importer->format = options->header == SM_WITH_HEADER ? SM_CSV : SM_LINES;
     SM_TRY(sm_begin_inputs(importer));
     SM_TRY(sm_list_inputs(importer, false));
     SM_TRY(sm_recognize_inputs(importer));
     reading state = {.truth = truth};
     sm_phase phase = {.name = "truth", .lay_out = lay_out, .run = run, .state = &state};
-    if (job->settings.dry_run) {
-        sm_phase_describe(job, &phase, NULL, 0);
-        return sm_require(job, sm_phase_floor(job, &phase));
-    }
+    if (job->settings.dry_run)
+        return sm_phase_run_or_describe(job, &phase);
     sm_pass_begin(job, "truth", 0, importer->file_bytes);
     SM_TRY(sm_phase_run(job, &phase));
     job->pass_rows = truth->rows;

@@ -4,6 +4,10 @@
 #include "io/format/csv.h"
 #include "io/format/json_lines.h"
 
+enum {
+    SMALL_WORKSPACE_BYTES = 3 << 20 /* more than any import of short lines needs */
+};
+
 /* A line, or in a table as many as a quoted cell spans. */
 typedef struct record {
     size_t bytes;
@@ -15,12 +19,13 @@ typedef struct record {
 
 typedef struct counting {
     sm_importer *importer;
-    sm_census *census;
     sm_walk walk;
     record current;
     uint64_t file_records;
-    size_t head_bytes; /* of the file's records that a table's layout is judged by */
-    size_t buffer_bytes;
+    size_t head_bytes;   /* of the file's records that a table's layout is judged by */
+    size_t buffer_bytes; /* that the source needs */
+    uint64_t rows;       /* at most */
+    uint32_t columns;    /* of a table, at most */
 } counting;
 
 static void lay_out(sm_plan *plan, void *state)
@@ -57,8 +62,8 @@ static void end_record(counting *all)
     if (format == SM_JSON_LINES)
         bytes = sm_max(bytes, ended->json_cost / SM_JSON_BYTES_PER_BUFFERED);
     all->buffer_bytes = sm_max(all->buffer_bytes, sm_min(bytes, SM_LONGEST_LINE));
-    all->census->rows++;
-    all->census->columns = (uint32_t)sm_min(ended->separators + 1, SM_MOST_CELLS);
+    all->rows++;
+    all->columns = (uint32_t)sm_min(ended->separators + 1, SM_MOST_CELLS);
     all->current = (record){0};
 }
 
@@ -101,6 +106,7 @@ static sm_status count_file(counting *all)
 
 static sm_status run(sm_job *job, void *state)
 {
+    (void)job;
     counting *all = state;
     bool more = false;
     SM_TRY(sm_walk_next(&all->walk, 0, &more));
@@ -108,14 +114,43 @@ static sm_status run(sm_job *job, void *state)
         SM_TRY(count_file(all));
         SM_TRY(sm_walk_next(&all->walk, 0, &more));
     }
-    if (all->buffer_bytes > SM_LEAST_SOURCE_BYTES)
-        all->census->workspace_bytes = job->used + SM_WORKSPACE_PER_BUFFERED * all->buffer_bytes;
     return SM_OK;
 }
 
-sm_status sm_take_census(sm_importer *importer, sm_census *census)
+static void assume_long_lines(const counting *all, size_t census_bytes)
 {
-    *census = (sm_census){0};
-    counting all = {.importer = importer, .census = census};
-    return sm_phase_run(importer->job, &(sm_phase){.name = "census", lay_out, run, &all});
+    sm_importer *importer = all->importer;
+    sm_job *job = importer->job;
+    sm_imported *imported = importer->imported;
+    size_t floor = job->used + census_bytes + SM_WORKSPACE_PER_BUFFERED * all->buffer_bytes;
+    job->usage.floor_bytes = sm_max(job->usage.floor_bytes, floor);
+    importer->part.rows = all->rows;
+    imported->shape_unknown = !sm_is_table(importer->format) || importer->options->text_column;
+    imported->data.kind = SM_TABLE;
+    imported->data.rows = (sm_rows){
+        .count = all->rows,
+        .columns = importer->model.present ? importer->model.columns : all->columns,
+        .dtype = SM_FLOAT64,
+        .parts = &importer->part,
+        .part_count = 1,
+    };
+}
+
+/* Short lines are imported after all, which gives their shape and takes little more memory than
+ * the process has taken to start. Long ones would break the budget, so they are only measured. */
+sm_status sm_import_for_size(sm_importer *importer, sm_status (*import)(sm_importer *importer))
+{
+    sm_job *job = importer->job;
+    counting all = {.importer = importer};
+    sm_phase phase = {.name = "census", .lay_out = lay_out, .run = run, .state = &all};
+    SM_TRY(sm_phase_run(job, &phase));
+    if (all.buffer_bytes > SM_LEAST_SOURCE_BYTES) {
+        assume_long_lines(&all, sm_phase_floor(job, &phase));
+        return SM_OK;
+    }
+    bool declared = importer->format == SM_MATRIX_MARKET || importer->format == SM_CLUTO;
+    job->settings.dry_run = declared || job->capacity > SMALL_WORKSPACE_BYTES;
+    sm_status status = import(importer);
+    job->settings.dry_run = true;
+    return status;
 }

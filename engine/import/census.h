@@ -5,13 +5,8 @@
 
 #include "engine/import/importer.h"
 
-typedef struct sm_census {
-    size_t workspace_bytes; /* that the import needs for long lines; 0 if all are short */
-    uint64_t rows;          /* at most */
-    uint32_t columns;       /* of a table, at most */
-} sm_census;
-
-/* Reads all inputs in a small, fixed amount of memory. Between phases, and not for pipes. */
-sm_status sm_take_census(sm_importer *importer, sm_census *census);
+/* In a dry run, in place of `import`, and not for pipes. Raises the job's floor to what the longest
+ * line needs, and gives the data's shape, or a larger one, where it can be known. */
+sm_status sm_import_for_size(sm_importer *importer, sm_status (*import)(sm_importer *importer));
 
 #endif

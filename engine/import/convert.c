@@ -80,11 +80,7 @@ static sm_status write_header(sm_job *job, void *state)
 static sm_status run(sm_job *job, converting *work, sm_status (*task)(sm_job *, void *))
 {
     sm_phase phase = {.name = "convert", lay_out, task, work};
-    if (!job->settings.dry_run)
-        return sm_phase_run(job, &phase);
-    SM_TRY(sm_require(job, sm_phase_floor(job, &phase)));
-    sm_phase_describe(job, &phase, NULL, 0);
-    return SM_OK;
+    return sm_phase_run_or_describe(job, &phase);
 }
 
 sm_array sm_npy_rows(const sm_file *file)

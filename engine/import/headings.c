@@ -1,6 +1,6 @@
 /* Two tables whose columns match by position must not name them differently. */
 #include "engine/import/import.h"
-#include "engine/output/sheet.h"
+#include "engine/output/gather.h"
 #include "io/format/cell.h"
 #include "io/format/number.h"
 

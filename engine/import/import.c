@@ -10,10 +10,6 @@
 
 #include <inttypes.h>
 
-enum {
-    SMALL_WORKSPACE_BYTES = 3 << 20 /* more than any import of short lines needs */
-};
-
 /* What lasts as long as the job. */
 typedef struct kept {
     sm_importer importer;
@@ -115,33 +111,6 @@ static sm_status import_format(sm_importer *importer)
                                            : sm_import_binary(importer);
 }
 
-/* Short lines are imported after all, which gives their shape and takes little more memory than
- * the process has taken to start. Long ones would break the budget, so they are only measured. */
-static sm_status import_for_size(sm_importer *importer)
-{
-    sm_job *job = importer->job;
-    sm_imported *imported = importer->imported;
-    sm_census census;
-    SM_TRY(sm_take_census(importer, &census));
-    if (census.workspace_bytes > 0) {
-        job->usage.floor_bytes = sm_max(job->usage.floor_bytes, census.workspace_bytes);
-        uint32_t columns = importer->model.present ? importer->model.columns : census.columns;
-        imported->data.kind = SM_TABLE;
-        imported->data.rows = (sm_rows){.count = census.rows,
-                                        .columns = columns,
-                                        .dtype = SM_FLOAT64,
-                                        .parts = &importer->part,
-                                        .part_count = 1};
-        importer->part.rows = census.rows;
-        imported->shape_unknown = is_text(importer) || !sm_is_table(importer->format);
-        return SM_OK;
-    }
-    job->settings.dry_run = job->capacity > SMALL_WORKSPACE_BYTES;
-    sm_status status = import_format(importer);
-    job->settings.dry_run = true;
-    return status;
-}
-
 static sm_status check_shape(sm_importer *importer)
 {
     const sm_imported *imported = importer->imported;
@@ -170,8 +139,10 @@ static sm_status import_files(kept *kept)
     SM_TRY(settle_weighting(importer));
     if (!sm_is_table(importer->format))
         SM_TRY(sm_check_unnamed_columns(importer));
-    imported->counted = kept->options.census && sm_is_textual(importer->format);
-    SM_TRY(imported->counted ? import_for_size(importer) : import_format(importer));
+    imported->counted =
+        kept->options.census && sm_is_textual(importer->format) && !importer->inputs->piped;
+    SM_TRY(imported->counted ? sm_import_for_size(importer, import_format)
+                             : import_format(importer));
     sm_close_input(importer->inputs);
     SM_TRY(check_shape(importer));
     if (imported->weighting == SM_NO_WEIGHTING || is_text(importer))

@@ -81,9 +81,7 @@ static sm_status store_row(sm_job *job, table *state)
     if (state->columns.id == SM_NO_COLUMN)
         return SM_OK;
     sm_cell id = sm_record_cell(&csv->row, state->columns.id);
-    if (!sm_is_utf8(id))
-        return sm_csv_fail(csv, ", column %u: the text is not UTF-8; give --encoding",
-                           state->columns.id);
+    SM_TRY(sm_csv_check_text(csv, state->columns.id));
     sm_add_string(&store->ids, id.text, id.length);
     return SM_OK;
 }

@@ -45,8 +45,7 @@ static sm_status fail_cell(const sm_cell_rules *rules, uint32_t index, const cha
     uint32_t column = rules->columns->chosen[index];
     sm_cell heading = sm_csv_heading(csv, column);
     sm_cell cell = sm_trimmed(sm_record_cell(&csv->row, column));
-    if (!sm_is_utf8(cell))
-        return sm_csv_fail(csv, ", column %u: the text is not UTF-8; give --encoding", column);
+    SM_TRY(sm_csv_check_text(csv, column));
     return sm_csv_fail(csv, ", column %u%s%.*s%s: '%.*s' %s", column, heading.length ? " (" : "",
                        SM_SHOWN(heading), heading.length ? ")" : "", SM_SHOWN(cell), cause);
 }

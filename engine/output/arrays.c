@@ -13,3 +13,17 @@ sm_status sm_create_result_array(sm_job *job, const char *name, sm_dtype dtype, 
     values->offset = sizeof header;
     return SM_OK;
 }
+
+sm_status sm_start_result(sm_job *job, sm_writer *writer, const char *name)
+{
+    sm_array result = {0};
+    SM_TRY(sm_result_file(job, name, &result.file));
+    sm_writer_start(writer, result);
+    return SM_OK;
+}
+
+sm_status sm_end_result(sm_job *job, sm_writer *writer)
+{
+    SM_TRY(sm_writer_flush(writer));
+    return sm_close_file(job, writer->array.file);
+}

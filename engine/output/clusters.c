@@ -28,7 +28,8 @@ static sm_status run(sm_job *job, void *context)
     const sm_sheet *sheet = state->sheet;
     uint64_t count = sheet->outcome->membership_count;
     sm_writer *csv = &state->csv;
-    SM_TRY(sm_begin_table(job, csv, "clusters.csv", "cluster,row,is_star,similarity,"));
+    SM_TRY(sm_start_result(job, csv, "clusters.csv"));
+    sm_csv_literal(csv, "cluster,row,is_star,similarity,");
     if (sheet->ids) {
         sm_csv_literal(csv, "id,");
         SM_TRY(sm_members_start(&state->members, sheet));
@@ -50,7 +51,7 @@ static sm_status run(sm_job *job, void *context)
         sm_end_line(csv);
         SM_TRY(sm_keep_going(job, line));
     }
-    return sm_end_table(job, csv);
+    return sm_end_result(job, csv);
 }
 
 sm_status sm_write_clusters(sm_sheet *sheet)

@@ -33,6 +33,12 @@ sm_items sm_string_items(const sm_strings *strings, uint64_t count)
     return (sm_items){count, strings->longest, strings->starts, {strings->bytes}, {1}};
 }
 
+sm_status sm_counting(void *context, uint64_t *key)
+{
+    *key = (*(uint64_t *)context)++;
+    return SM_OK;
+}
+
 static uint64_t item_bytes(const sm_items *items, uint64_t length)
 {
     return sm_round_up(length * (items->element_bytes[0] + items->element_bytes[1]), 8);

@@ -30,6 +30,9 @@ typedef struct sm_item {
 /* Gives the next key. One that no item has asks for an empty item. */
 typedef sm_status sm_key_source(void *context, uint64_t *key);
 
+/* Counts on from the uint64_t that is its context. */
+sm_key_source sm_counting;
+
 typedef struct sm_gather {
     sm_items items;
     sm_key_source *next_key;

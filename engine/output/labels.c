@@ -64,8 +64,9 @@ static sm_status begin(sm_job *job, table *state)
 {
     const sm_outcome *outcome = state->sheet->outcome;
     uint64_t rows = state->sheet->data->rows.count;
-    SM_TRY(sm_begin_table(job, &state->csv, "labels.csv",
-                          outcome->star ? "row,cluster,similarity," : "row,cluster,distance,"));
+    SM_TRY(sm_start_result(job, &state->csv, "labels.csv"));
+    sm_csv_literal(&state->csv,
+                   outcome->star ? "row,cluster,similarity," : "row,cluster,distance,");
     sm_reader_start(&state->labels, outcome->labels, sizeof(int32_t), 0, rows);
     sm_reader_start(&state->values, outcome->values, sizeof(double), 0, rows);
     if (state->sheet->ids) {
@@ -112,7 +113,7 @@ static sm_status run(sm_job *job, void *context)
         SM_TRY(write_line(state, row));
         SM_TRY(sm_keep_going(job, row));
     }
-    return sm_end_table(job, &state->csv);
+    return sm_end_result(job, &state->csv);
 }
 
 sm_status sm_write_labels(sm_sheet *sheet)

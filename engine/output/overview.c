@@ -112,7 +112,8 @@ static sm_status write_mean_headings(table *state)
 static sm_status begin(sm_job *job, table *state)
 {
     const sm_sheet *sheet = state->sheet;
-    SM_TRY(sm_begin_table(job, &state->csv, "overview.csv", "cluster,size,representative,"));
+    SM_TRY(sm_start_result(job, &state->csv, "overview.csv"));
+    sm_csv_literal(&state->csv, "cluster,size,representative,");
     start_clusters(&state->clusters, sheet->outcome);
     if (sheet->ids)
         start_column(state, &state->ids, "id,");
@@ -190,7 +191,7 @@ static sm_status run(sm_job *job, void *context)
         SM_TRY(write_line(state, cluster));
         SM_TRY(sm_keep_going(job, cluster));
     }
-    return sm_end_table(job, &state->csv);
+    return sm_end_result(job, &state->csv);
 }
 
 sm_status sm_write_overview(sm_sheet *sheet)

@@ -2,6 +2,7 @@
 #ifndef SM_ENGINE_OUTPUT_SHEET_H
 #define SM_ENGINE_OUTPUT_SHEET_H
 
+#include "engine/output/arrays.h"
 #include "engine/output/gather.h"
 #include "engine/output/output.h"
 #include "engine/scan.h"
@@ -69,14 +70,8 @@ typedef struct sm_member_reader {
 sm_status sm_members_start(sm_member_reader *members, const sm_sheet *sheet);
 sm_status sm_members_advance(sm_member_reader *members);
 
-/* Sources of keys for a gather: the rows of a member reader, and the count in a uint64_t. */
+/* Keys for a gather: the rows of a member reader. */
 sm_key_source sm_member_rows;
-sm_key_source sm_counting;
-
-/* Creates a result file, and writes the start of its header. */
-sm_status sm_begin_table(sm_job *job, sm_writer *writer, const char *name, const char *headings);
-
-sm_status sm_end_table(sm_job *job, sm_writer *writer);
 
 /* Writes the next string of a gather as a cell. */
 sm_status sm_write_gathered(sm_writer *writer, sm_gather *gather);

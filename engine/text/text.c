@@ -228,17 +228,14 @@ static sm_status run(sm_job *job, void *state)
 
 static sm_status count_terms(sm_job *job, counting *all)
 {
-    all->free_bytes = job->capacity - job->used;
+    all->free_bytes = sm_free_bytes(job);
     sm_phase phase = {.name = "count terms",
                       .lay_out = lay_out,
                       .run = run,
                       .state = all,
                       .threads = sm_conveyor_threads(job)};
-    SM_TRY(sm_require(job, sm_phase_floor(job, &phase)));
-    if (job->settings.dry_run) {
-        sm_phase_describe(job, &phase, NULL, 0);
-        return SM_OK;
-    }
+    if (job->settings.dry_run)
+        return sm_phase_run_or_describe(job, &phase);
     all->counter.ngrams = all->tokenizer->ngrams;
     if (*all->tokenizer->stem) {
         all->counter.stemmer = sb_stemmer_new(all->tokenizer->stem, NULL);

@@ -2,6 +2,7 @@
 
 #include "engine/arithmetic.h"
 #include "engine/import/builders.h"
+#include "engine/output/arrays.h"
 #include "engine/text/counter.h"
 #include "io/format/json_lines.h"
 #include "io/format/utf8.h"
@@ -197,31 +198,17 @@ static void lay_out_saving(sm_plan *plan, void *state)
     sm_take_writer(plan, 0, &save->writer, sm_stream_bytes(plan));
 }
 
-static sm_status start_result(sm_job *job, sm_writer *writer, const char *name)
-{
-    const sm_file *file = NULL;
-    SM_TRY(sm_result_file(job, name, &file));
-    sm_writer_start(writer, (sm_array){file, 0});
-    return SM_OK;
-}
-
-static sm_status finish_result(sm_job *job, sm_writer *writer)
-{
-    SM_TRY(sm_writer_flush(writer));
-    return sm_close_file(job, writer->array.file);
-}
-
 static sm_status save_terms(sm_job *job, saving *save, const char *name, const sm_strings *terms,
                             uint64_t count)
 {
-    SM_TRY(start_result(job, &save->writer, name));
+    SM_TRY(sm_start_result(job, &save->writer, name));
     SM_TRY(sm_start_terms(&save->terms, terms, count));
     for (uint64_t index = 0; index < count; index++) {
         SM_TRY(sm_next_term(&save->terms));
         sm_write(&save->writer, save->terms.text, save->terms.length);
         sm_write(&save->writer, "\n", 1);
     }
-    return finish_result(job, &save->writer);
+    return sm_end_result(job, &save->writer);
 }
 
 static sm_status run_saving(sm_job *job, void *state)
@@ -234,9 +221,9 @@ static sm_status run_saving(sm_job *job, void *state)
     char text[128];
     int length = snprintf(text, sizeof text, "{\"stem\": \"%s\", \"ngrams\": %u}\n",
                           tokenizer->stem, tokenizer->ngrams);
-    SM_TRY(start_result(job, &save->writer, OPTIONS_FILE));
+    SM_TRY(sm_start_result(job, &save->writer, OPTIONS_FILE));
     sm_write(&save->writer, text, (size_t)length);
-    return finish_result(job, &save->writer);
+    return sm_end_result(job, &save->writer);
 }
 
 sm_status sm_save_text_model(sm_job *job, const sm_imported *imported)

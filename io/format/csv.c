@@ -162,6 +162,13 @@ sm_cell sm_csv_heading(const sm_csv *csv, uint32_t column)
     return heading_in(&csv->headings, csv->row_names, column);
 }
 
+sm_status sm_csv_check_text(const sm_csv *csv, uint32_t column)
+{
+    if (sm_is_utf8(sm_record_cell(&csv->row, column)))
+        return SM_OK;
+    return sm_csv_fail(csv, ", column %u: the text is not UTF-8; give --encoding", column);
+}
+
 static sm_status adopt_first_line(sm_csv *csv, const sm_csv_head *head, bool *is_header)
 {
     if (head->unclear_commas)
@@ -178,8 +185,7 @@ static sm_status adopt_first_line(sm_csv *csv, const sm_csv_head *head, bool *is
     csv->doubtful = head->first_line == SM_LIKELY_ROW || head->first_line == SM_LIKELY_HEADER;
     *is_header = head->first_line > SM_UNCLEAR_LINE;
     for (uint32_t column = 0; *is_header && column < csv->row.count; column++)
-        if (!sm_is_utf8(sm_record_cell(&csv->row, column)))
-            return sm_csv_fail(csv, ", column %u: the text is not UTF-8; give --encoding", column);
+        SM_TRY(sm_csv_check_text(csv, column));
     return !*is_header || sm_copy_record(&csv->headings, &csv->row) ? SM_OK : refuse_width(csv);
 }
 

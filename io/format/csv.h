@@ -49,6 +49,9 @@ sm_status sm_csv_fill(sm_csv *csv, size_t least);
 /* True if a record is a row of this table, and not a blank one or one of another width. */
 bool sm_csv_is_row(const sm_csv *csv, const sm_record *record);
 
+/* Fails unless this cell of the current row is UTF-8. */
+sm_status sm_csv_check_text(const sm_csv *csv, uint32_t column);
+
 /* Trimmed, and empty if the column has none. */
 sm_cell sm_csv_heading(const sm_csv *csv, uint32_t column);
 
