@@ -25,7 +25,7 @@ typedef struct counting {
     size_t head_bytes;   /* of the file's records that a table's layout is judged by */
     size_t buffer_bytes; /* that the source needs */
     uint64_t rows;       /* at most */
-    uint32_t columns;    /* of a table, at most */
+    uint32_t columns;    /* of a table or a dense matrix, at most */
 } counting;
 
 static void lay_out(sm_plan *plan, void *state)
@@ -125,8 +125,9 @@ static void assume_long_lines(const counting *all, size_t census_bytes)
     size_t floor = job->used + census_bytes + SM_WORKSPACE_PER_BUFFERED * all->buffer_bytes;
     job->usage.floor_bytes = sm_max(job->usage.floor_bytes, floor);
     importer->part.rows = all->rows;
-    imported->shape_unknown = !sm_is_table(importer->format) || importer->options->text_column;
-    imported->data.kind = SM_TABLE;
+    bool table = sm_is_table(importer->format) && !importer->options->text_column;
+    imported->shape_unknown = !table && importer->format != SM_NUMBERS;
+    imported->data.kind = table ? SM_TABLE : SM_MATRIX;
     imported->data.rows = (sm_rows){
         .count = all->rows,
         .columns = importer->model.present ? importer->model.columns : all->columns,

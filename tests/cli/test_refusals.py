@@ -21,10 +21,10 @@ def lines(name, texts):
     return name
 
 
-def wide_table(columns):
+def wide_table(columns, name="t.csv", delimiter=","):
     rows = np.random.default_rng(0).normal(size=(40, columns))
-    np.savetxt("t.csv", rows, fmt="%.3f", delimiter=",")
-    return "t.csv"
+    np.savetxt(name, rows, fmt="%.3f", delimiter=delimiter)
+    return name
 
 
 JOBS = {
@@ -40,6 +40,7 @@ JOBS = {
         *("--text-column", "text", "-k", 2),
     ],
     "table": lambda: [wide_table(1500), "-k", 40],
+    "wide matrix": lambda: [wide_table(12000, "t.txt", " "), "-k", 40],
     "wide table": lambda: [wide_table(9000), "-k", 40],
 }
 
