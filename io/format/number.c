@@ -10,7 +10,9 @@ __extension__ typedef unsigned __int128 uint128;
 enum {
     WORD_DIGITS = 19,      /* always fit 64 bits */
     DECISIVE_DIGITS = 768, /* no point halfway between two doubles has more */
-    PRINTED_DIGITS = 15
+    PRINTED_DIGITS = 15,
+    FIXED_WHOLE_DIGITS = 7, /* with 8 decimals, a double holds them exactly */
+    LEAST_FIXED_COUNT = 6
 };
 
 /* significand * 2^exponent, with the top bit set. The true value is at most `error` units more. */
@@ -39,6 +41,9 @@ static const binary powers_of_ten[2 * WORD_DIGITS + 1] = {
     TIMES(1e9),  TIMES(1e10), TIMES(1e11), TIMES(1e12), TIMES(1e13), TIMES(1e14), TIMES(1e15),
     TIMES(1e16), TIMES(1e17), TIMES(1e18), TIMES(1e19),
 };
+
+static const uint32_t small_powers[] = {1,      10,      100,      1000,     10000,
+                                        100000, 1000000, 10000000, 100000000};
 
 static binary normalized(uint64_t significand, int exponent)
 {
@@ -130,21 +135,36 @@ static inline const char *scan_digits(const char *text, const char *end, uint64_
     return text;
 }
 
-/* The same, for runs that tend to be long: eight bytes at a time. */
+/* Eight bytes of text, in which each digit has become its value. */
+static inline uint64_t digit_word(const char *text)
+{
+    uint64_t word = 0;
+    memcpy(&word, text, sizeof word);
+    return word ^ 0x3030303030303030U;
+}
+
+/* Its lowest set bit lies in the first byte that is no digit. */
+static inline uint64_t other_bytes(uint64_t word)
+{
+    return (word | (word + 0x7676767676767676U)) & 0x8080808080808080U;
+}
+
+static inline uint32_t value_of_digits(uint64_t word)
+{
+    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ffU;
+    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffffU;
+    return (uint32_t)(word * 10000 + (word >> 32));
+}
+
+/* As scan_digits, for runs that tend to be long: eight bytes at a time. */
 static inline const char *scan_fraction(const char *text, const char *end, uint64_t *digits)
 {
-    static const uint32_t shifts[] = {1,      10,      100,      1000,     10000,
-                                      100000, 1000000, 10000000, 100000000};
     while (end - text >= 8) {
-        uint64_t word = 0;
-        memcpy(&word, text, sizeof word);
-        word ^= 0x3030303030303030U;
-        uint64_t others = (word | (word + 0x7676767676767676U)) & 0x8080808080808080U;
+        uint64_t word = digit_word(text);
+        uint64_t others = other_bytes(word);
         unsigned count = others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
-        word = word << (32 - 4 * count) << (32 - 4 * count);
-        word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ffU;
-        word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffffU;
-        *digits = *digits * shifts[count] + (uint32_t)(word * 10000 + (word >> 32));
+        *digits = *digits * small_powers[count] +
+                  value_of_digits(word << (32 - 4 * count) << (32 - 4 * count));
         if (others)
             return text + count;
         text += 8;
@@ -206,30 +226,77 @@ static inline const char *scan_magnitude(const char *text, const char *end, char
     return after;
 }
 
+/* Signs are as good as random, so they take no branch. */
+static inline double with_sign(double magnitude, uint64_t negative)
+{
+    uint64_t bits = 0;
+    memcpy(&bits, &magnitude, sizeof bits);
+    bits |= negative << 63;
+    memcpy(&magnitude, &bits, sizeof bits);
+    return magnitude;
+}
+
 const char *sm_scan_real(const char *text, const char *end, char mark, double *value)
 {
     if (text == end)
         return NULL;
-    /* Signs are as good as random, so they take no branch. */
     uint64_t negative = *text == '-';
     double magnitude = 0;
     const char *after = scan_magnitude(text + (negative | (*text == '+')), end, mark, &magnitude);
-    uint64_t bits = 0;
-    memcpy(&bits, &magnitude, sizeof bits);
-    bits |= negative << 63;
-    memcpy(value, &bits, sizeof bits);
+    *value = with_sign(magnitude, negative);
     return after;
+}
+
+/* Reads up to `most` numbers that each have the same count of decimals, 1 to 8, and a delimiter
+ * after them. Where the next begins then hardly depends on the text, so the processor works on
+ * several at once. Gives the count. */
+__attribute__((noinline)) static size_t scan_fixed(const char **next, const char *end, char mark,
+                                                   char delimiter, unsigned decimals, size_t most,
+                                                   double *values)
+{
+    const uint64_t scale = small_powers[decimals];
+    const char *text = *next;
+    size_t count = 0;
+    for (; count < most && end - text > 1 + FIXED_WHOLE_DIGITS + 1 + 8; count++) {
+        uint64_t negative = *text == '-';
+        const char *at = text + negative;
+        uint64_t whole = 0;
+        at = scan_digits(at, at + FIXED_WHOLE_DIGITS, &whole);
+        uint64_t word = digit_word(at + 1) << (64 - 8 * decimals);
+        if (*at != mark || other_bytes(word) || at[1 + decimals] != delimiter)
+            break;
+        /* Both operands are exact, so the quotient is rounded once. */
+        int64_t digits = (int64_t)(whole * scale + value_of_digits(word));
+        values[count] = with_sign((double)digits / (double)(int64_t)scale, negative);
+        text = at + decimals + 2;
+    }
+    *next = text;
+    return count;
+}
+
+/* The bytes after the mark of a number, if there are 1 to 8; otherwise 0. */
+static unsigned decimals_of(const char *text, const char *end, char mark)
+{
+    for (unsigned decimals = 1; decimals <= 8 && decimals < end - text; decimals++)
+        if (*(end - 1 - decimals) == mark)
+            return decimals;
+    return 0;
 }
 
 __attribute__((flatten)) const char *sm_scan_reals(const char *text, const char *end, char mark,
                                                    char delimiter, size_t count, double *values)
 {
-    for (const double *last = values + count - 1;; text++, values++) {
-        text = sm_scan_real(text, end, mark, values);
-        if (!text || values == last)
-            return text;
-        if (text == end || *text != delimiter)
+    for (size_t done = 0;;) {
+        const char *after = sm_scan_real(text, end, mark, &values[done++]);
+        if (!after || done == count)
+            return after;
+        if (after == end || *after != delimiter)
             return NULL;
+        bool guess = FLT_EVAL_METHOD == 0 && done == 1 && count >= LEAST_FIXED_COUNT;
+        unsigned decimals = guess ? decimals_of(text, after, mark) : 0;
+        text = after + 1;
+        if (decimals)
+            done += scan_fixed(&text, end, mark, delimiter, decimals, count - 2, values + 1);
     }
 }
 

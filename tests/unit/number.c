@@ -105,10 +105,45 @@ START_TEST(numbers_print_as_printf_does)
 }
 END_TEST
 
+/* Most cells have the row's count of decimals, which the scan comes to expect. */
+START_TEST(a_row_is_read_as_its_cells_are)
+{
+    enum {
+        CELLS = 12
+    };
+    static const char *const odd_cells[] = {"7",   "1e3", "+.5", "-0.0", "2.5e1",
+                                            "nan", "3.",  "x",   ""};
+    uint64_t seed = 2;
+    for (int round = 0; round < 20000; round++) {
+        char text[CELLS * 32];
+        char *end = text;
+        double wanted[CELLS];
+        double found[CELLS];
+        bool sound = true;
+        for (size_t cell = 0; cell < CELLS; cell++) {
+            double value = ldexp(random_normal(&seed), (int)random_below(&seed, round % 40 + 1));
+            size_t odd = random_below(&seed, 100);
+            size_t length =
+                (size_t)(odd < 9 ? sprintf(end, "%s", odd_cells[odd])
+                                 : sprintf(end, "%.*f", round % 11 + (odd == 9), value));
+            sound &= sm_parse_real(end, length, '.', &wanted[cell]);
+            end += length;
+            *end++ = ',';
+        }
+        if (sm_scan_reals(text, end, '.', ',', CELLS, found) != (sound ? end - 1 : NULL))
+            ck_abort_msg("wrong end of %.*s", (int)(end - text), text);
+        for (size_t cell = 0; sound && cell < CELLS; cell++)
+            if (bits_of(found[cell]) != bits_of(wanted[cell]))
+                ck_abort_msg("%.*s gave %.17g", (int)(end - text), text, found[cell]);
+    }
+}
+END_TEST
+
 SUITE(number)
 {
     tcase_add_test(tests, reals_are_correctly_rounded);
     tcase_add_test(tests, every_form_of_a_number_is_read);
+    tcase_add_test(tests, a_row_is_read_as_its_cells_are);
     tcase_add_test(tests, other_text_is_refused);
     tcase_add_test(tests, numbers_print_as_printf_does);
 }
