@@ -123,3 +123,9 @@ FORMATS = {
     "csv.gz": table(","),
     "tsv": table("\t"),
 }
+# These are scanned where they lie, so a job has nothing to import.
+IN_PLACE = ("fvecs", "bvecs", "ivecs", "fbin", "u8bin", "i8bin", "raw")
+
+
+def format_of(path: Path) -> Format:
+    return FORMATS[path.name.partition(".")[2]]

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +31,9 @@ GOWER_BLOCK_ROWS = 16
 class Clock:
     def __init__(self, limit: float) -> None:
         self.limit = limit
+        self.start = 0.0
         self.seconds = 0.0
+        self.reading_seconds = 0.0
         self.cpu_seconds = 0.0
         self.peak_kib = 0
 
@@ -39,13 +41,16 @@ class Clock:
     def running(self) -> Iterator[None]:
         # An unhandled SIGALRM ends the process even inside a library's loop; 0 sets no alarm.
         signal.setitimer(signal.ITIMER_REAL, self.limit)
-        start, cpu_start = time.perf_counter(), time.process_time()
+        self.start, cpu_start = time.perf_counter(), time.process_time()
         yield
-        self.seconds = time.perf_counter() - start
+        self.seconds = time.perf_counter() - self.start
         self.cpu_seconds = time.process_time() - cpu_start
         signal.setitimer(signal.ITIMER_REAL, 0)
         # Unlike getrusage, this leaves out what the parent held before exec.
         self.peak_kib = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+
+    def note_reading(self) -> None:
+        self.reading_seconds = time.perf_counter() - self.start
 
 
 @contextmanager
@@ -55,6 +60,15 @@ def scratch_file(name: str) -> Iterator[Path]:
         prefix="run-", dir=os.environ["STARMEANS_BENCH_CACHE"]
     ) as folder:
         yield Path(folder, name)
+
+
+@contextmanager
+def durable(path: Path) -> Iterator[BinaryIO]:
+    """Write a file and wait for the disk, as starmeans does."""
+    with path.open("wb") as file:
+        yield file
+        file.flush()
+        os.fdatasync(file.fileno())
 
 
 def load(path: str) -> Matrix:
@@ -92,11 +106,31 @@ def scikit_learn(
     return inertia(data, model.cluster_centers_)
 
 
-def intelex(clock: Clock, **arguments: Any) -> float:
+def reader_and_scikit_learn(clock: Clock, path: str, init: str, iterations: int) -> float:
+    from sklearn.cluster import KMeans
+
+    from formats import format_of
+
+    with clock.running():
+        data, first = format_of(Path(path)).read(Path(path)), load(init)
+        clock.note_reading()
+        data = data.astype(np.result_type(data.dtype, np.float32), copy=False)
+        if not isinstance(data, np.ndarray):
+            data = data.tocsr()
+            data.indices, data.indptr = (
+                np.asarray(part, np.int32) for part in (data.indices, data.indptr)
+            )
+        model = KMeans(len(first), init=first, max_iter=iterations, tol=0, copy_x=False).fit(data)
+    if isinstance(data, np.ndarray):
+        return inertia(data, model.cluster_centers_)
+    return float(model.inertia_)
+
+
+def with_intelex(peer: Callable[..., float], clock: Clock, **arguments: Any) -> float:
     from sklearnex import patch_sklearn
 
     patch_sklearn(verbose=False)
-    return scikit_learn(clock, algorithm="lloyd", **arguments)
+    return peer(clock, **arguments)
 
 
 def faiss_kmeans(
@@ -271,16 +305,20 @@ def numpy_gower(clock: Clock, path: str, threshold: float) -> float:
     return pairs
 
 
-def scipy_graph(clock: Clock, path: str, threshold: float) -> float:
+def scipy_components(clock: Clock, path: str, threshold: float) -> float:
+    """Connected components are the cheapest clustering of a graph that comes ready-made."""
     import pandas as pd
     from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import connected_components
 
-    with clock.running():
-        edges = pd.read_csv(path).query(f"similarity >= {threshold}")
+    with scratch_file("labels.npy") as output, clock.running(), durable(output) as file:
+        edges = pd.read_csv(path)
         rows = edges.b.max() + 1
-        half = csr_array((edges.similarity, (edges.a, edges.b)), (rows, rows))
-        graph = half + half.T
-    return int(graph.nnz // 2)
+        edges = edges[edges.similarity >= threshold]
+        graph = csr_array((edges.similarity, (edges.a, edges.b)), (rows, rows))
+        clock.note_reading()
+        np.save(file, connected_components(graph, directed=False)[1])
+    return int(graph.nnz)
 
 
 def faiss_range_search(clock: Clock, path: str, threshold: float) -> float:
@@ -323,15 +361,15 @@ def numpy_pairs(clock: Clock, path: str, threshold: float) -> float:
 def python_convert(clock: Clock, path: str) -> float:
     from scipy.sparse import issparse, save_npz
 
-    from formats import FORMATS
+    from formats import format_of
 
-    read = FORMATS[Path(path).name.partition(".")[2]].read
-    with scratch_file("rows") as output, clock.running():
-        rows = read(Path(path))
+    with scratch_file("rows") as output, clock.running(), durable(output) as file:
+        rows = format_of(Path(path)).read(Path(path))
+        clock.note_reading()
         if issparse(rows):
-            save_npz(output, rows.tocsr(), compressed=False)
+            save_npz(file, rows.tocsr(), compressed=False)
         else:
-            np.save(output, np.ascontiguousarray(rows))
+            np.save(file, np.ascontiguousarray(rows))
     return float(abs(rows.astype(np.float64)).sum())
 
 
@@ -345,18 +383,12 @@ def tfidf_vectorizer(clock: Clock, path: str, ngrams: int = 0) -> float:
     return int(vectors.shape[0])
 
 
-def pandas_read_csv(clock: Clock, path: str) -> float:
-    import pandas as pd
-
-    with clock.running():
-        table = pd.read_csv(path)
-    return float(table.abs().sum().sum())
-
-
 PEERS: dict[str, Callable[..., float]] = {
     "scikit-learn": partial(scikit_learn, algorithm="lloyd"),
     "scikit-learn elkan": partial(scikit_learn, algorithm="elkan"),
-    "intelex": intelex,
+    "intelex": partial(with_intelex, scikit_learn, algorithm="lloyd"),
+    "Python reader and scikit-learn": reader_and_scikit_learn,
+    "Python reader and intelex": partial(with_intelex, reader_and_scikit_learn),
     "faiss": faiss_kmeans,
     "SuperKMeans": super_kmeans,
     "scikit-learn defaults": scikit_learn_defaults,
@@ -370,13 +402,12 @@ PEERS: dict[str, Callable[..., float]] = {
     "sparse_dot_topn, from a tenth": sparse_dot_topn_tenth,
     "SciPy product": scipy_jaccard,
     "NumPy Gower": numpy_gower,
-    "pandas and SciPy": scipy_graph,
+    "pandas and SciPy": scipy_components,
     "NumPy and pandas": numpy_pairs,
-    "Python reader": python_convert,
+    "Python reader and writer": python_convert,
     "faiss range_search": faiss_range_search,
     "blocked NumPy": blocked_numpy,
     "TfidfVectorizer": tfidf_vectorizer,
-    "pandas.read_csv": pandas_read_csv,
 }
 
 
@@ -384,8 +415,8 @@ def main() -> None:
     arguments = json.loads(sys.argv[2])
     clock = Clock(arguments.pop("limit"))
     answer = PEERS[sys.argv[1]](clock, **arguments)
-    times = {"seconds": clock.seconds, "cpu_seconds": clock.cpu_seconds}
-    print(json.dumps({**times, "peak_kib": clock.peak_kib, "answer": answer}))
+    figures = "seconds", "cpu_seconds", "reading_seconds", "peak_kib"
+    print(json.dumps({**{name: getattr(clock, name) for name in figures}, "answer": answer}))
 
 
 if __name__ == "__main__":

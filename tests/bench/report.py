@@ -100,6 +100,8 @@ def speed_row(suite: Suite, name: str, outcome: Outcome) -> Row:
     runs = outcome.peers[fastest]
     row["Fastest peer"] = fastest
     row["Peer, s"] = seconds(runs)
+    if runs[0].reading_seconds:
+        row["Peer's reading alone, s"] = f"{median(run.reading_seconds for run in runs):.3f}"
     row["Peer, MiB"] = mebibytes(runs)
     row["Peer's answer"] = "same" if runs[0].answer == answer else difference(runs[0], answer)
     row["Runs, ours/peer"] = f"{len(outcome.ours)}/{len(runs)}"

@@ -102,7 +102,7 @@ def text_import(name: str) -> Contest:
 def table_import(name: str) -> Contest:
     data = prepare(name)
     command = Command(["convert", data], "table.npy", answers.absolute_sum)
-    return Contest(data, command, {"pandas.read_csv": 1e-7})
+    return Contest(data, command, {"Python reader and writer": 1e-7})
 
 
 SUITES = {
@@ -149,8 +149,9 @@ SUITES = {
         },
     ),
     "import": Suite(
-        "`convert` against peers that only read. Text is checked by its rows alone, since the "
-        "tools split words differently, and the table by the sum of its absolute values.",
+        "`convert` against Python. For text the peer only reads; for the table it is pandas, and "
+        "saves and syncs a `.npy` too. Text is checked by its rows alone, since the tools split "
+        "words differently, and the table by the sum of its absolute values.",
         "Answer",
         {
             "newsgroups.jsonl": partial(text_import, "newsgroups.jsonl"),

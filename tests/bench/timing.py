@@ -50,6 +50,8 @@ class Run:
     cpu_seconds: float
     # From summary.json, if the run wrote one.
     passes: Sequence[Mapping[str, Any]] = field(default=(), repr=False)
+    # The part of a peer's time that went to reading its input, if it tells that.
+    reading_seconds: float = 0
 
 
 @dataclass(frozen=True)

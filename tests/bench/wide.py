@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 import answers
 import shapes
 from contest import Contest
-from formats import FORMATS, RAW_COLUMNS
+from formats import FORMATS, IN_PLACE, RAW_COLUMNS
 from shapes import Shape
 from suites import KMEANS_PEERS, PAIRS_TOLERANCE, Suite, lloyd_words, text_contest
 from timing import EARLIER, PRINTED, Command, Example
@@ -22,6 +23,9 @@ LLOYD_PEERS: Mapping[str, float] = {
 }
 # Runs from different seeds end in different local optima.
 SEED_TOLERANCE = 0.03
+# A short job, in which the import weighs most.
+SHORT_K = 4
+SHORT_ITERATIONS = 3
 # The rows that faiss samples for each center.
 SAMPLE_PER_CENTER = 256
 CONTENTS: Mapping[str, Callable[[], Any]] = {
@@ -130,12 +134,31 @@ def pairs(shape: Shape, threshold: float) -> Contest:
     )
 
 
-def convert(suffix: str) -> Contest:
+def file_in(suffix: str) -> Path:
     form = FORMATS[suffix]
-    data = cached(f"wide/rows.{suffix}", lambda path: form.write(path, CONTENTS[form.content]()))
+    return cached(f"wide/rows.{suffix}", lambda path: form.write(path, CONTENTS[form.content]()))
+
+
+def convert(suffix: str) -> Contest:
+    form, data = FORMATS[suffix], file_in(suffix)
     output = "rows.npz" if form.content == "sparse" else "rows.npy"
     command = Command(["convert", data, *form.options], output, answers.absolute_sum)
-    return Contest(data, command, {"Python reader": 1e-7})
+    return Contest(data, command, {"Python reader and writer": 1e-7})
+
+
+def lloyd_from(suffix: str) -> Contest:
+    form, data = FORMATS[suffix], file_in(suffix)
+
+    def means() -> Any:
+        rows = CONTENTS[form.content]()
+        parts = (rows[first::SHORT_K][:1000] for first in range(SHORT_K))
+        return np.vstack([np.asarray(part.mean(axis=0), np.float32) for part in parts])
+
+    init = shapes.array_file(f"rows-{form.content}-init-{SHORT_K}", means)
+    words = [*lloyd_words(data, init, SHORT_K, SHORT_ITERATIONS), *form.options]
+    peers = {f"Python reader and {peer}": 1e-3 for peer in LLOYD_PEERS}
+    arguments = {"init": init, "iterations": SHORT_ITERATIONS}
+    return Contest(data, Command(words, "result", answers.inertia), peers, arguments)
 
 
 def text(rows: int, words: int, suffix: str, ngrams: int = 0) -> Contest:
@@ -222,6 +245,11 @@ CONTESTS: dict[str, Callable[[], Contest]] = {
     # On so few rows, the local optima lie further apart.
     "small table, 150x4, k=3": partial(table, Shape(150, 4), 3, 0.1),
     **{f"convert {suffix}": partial(convert, suffix) for suffix in FORMATS},
+    **{
+        f"lloyd from {suffix}, k={SHORT_K}": partial(lloyd_from, suffix)
+        for suffix in FORMATS
+        if suffix not in IN_PLACE
+    },
     "convert lines": partial(text, 70_000, 18, ".txt"),
     "convert lines to 3-grams": partial(text, 50_000, 5, ".txt", 3),
     "convert jsonl": partial(text, 15_000, 120, ".jsonl"),
@@ -232,10 +260,11 @@ CONTESTS: dict[str, Callable[[], Contest]] = {
 
 WIDE = Suite(
     f"Each feature beside what a user would run instead. Lloyd runs {ITERATIONS} iterations from "
-    "the same centers, or 3 with thousands of them; the sparse row has `--memory 128M`. The peers "
-    "of `convert` on numbers, and of the tables and large results, write files too, but do not "
-    "wait for the disk. The answer is the inertia, the pairs, the ARI, the sum of absolute values "
-    "or the rows.",
+    "the same centers, or 3 with thousands of them or from a file to import; the sparse row has "
+    "`--memory 128M`. The peers of `convert` on numbers save and sync the same file. That of the "
+    "edge list saves and syncs its connected components, and its reading includes building the "
+    "graph. Those of the tables and large results write files too, but do not wait for the disk. "
+    "The answer is the inertia, the pairs, the ARI, the sum of absolute values or the rows.",
     "Answer",
     CONTESTS,
     brief=True,
