@@ -82,6 +82,8 @@ static sm_status take_file(sm_job *job, sm_volume *volume, const char *name, boo
         return sm_fail(job->error, SM_WRONG_CALL, "%s: the job has too many files open", shown);
     job->files[slot] = (sm_file){.name = shown};
     int code = (existing ? volume->open : volume->create)(volume, name, &job->files[slot]);
+    if (code < 0) /* a window may still point to the slot, for the file that it had before */
+        job->files[slot] = sm_memory_file(shown, NULL, 0);
     if (existing && code == -ENOENT)
         return SM_OK;
     if (code < 0)

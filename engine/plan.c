@@ -191,7 +191,7 @@ static sm_status run_on_threads(sm_job *job, sm_phase *phase, const layout *laid
     collect_phase_traffic(job, phase);
     sm_pool_stop(&phase->pool);
     job->phase = phase->outer;
-    return status;
+    return status == SM_OK ? sm_failure(job->error) : status;
 }
 
 sm_status sm_phase_run(sm_job *job, sm_phase *phase)

@@ -1,5 +1,7 @@
 #include "io/window.h"
 
+#include "io/posix.h"
+
 #include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -199,6 +201,17 @@ static void report_passed(const sm_pane *pane)
         pane->file->backend->passed(pane->file, pane->begin, pane->end - pane->begin);
 }
 
+/* A mapping shows later changes to its file, so an input is checked once more as the pane leaves
+ * it. A read of no bytes does that. */
+static sm_status leave_file(sm_channel *channel, const sm_pane *pane)
+{
+    const sm_file *file = pane->file;
+    if (!pane->mapped_bytes || !file->stamp ||
+        file->backend->read(file, 0, pane->buffer, 0) != SM_FILE_CHANGED)
+        return SM_OK;
+    return sm_fail_io(channel->error, file->name, "read", SM_FILE_CHANGED);
+}
+
 static bool queues(const sm_channel *channel, const sm_file *file)
 {
     return file->backend == channel->settings.backend && file->backend->submit;
@@ -209,6 +222,8 @@ static sm_status fill(sm_channel *channel, sm_pane *pane, const sm_file *file, u
                       size_t bytes)
 {
     SM_TRY(await(channel, pane));
+    if (file != pane->file)
+        SM_TRY(leave_file(channel, pane));
     sm_pane before = *pane;
     pane->file = file;
     pane->begin = begin;
@@ -319,6 +334,7 @@ void sm_window_close(sm_window *window)
     sm_channel *channel = window->channel;
     for (sm_pane *pane = window->panes; pane < window->panes + 2; pane++) {
         abandon_reads(channel, pane);
+        (void)leave_file(channel, pane);
         unmap_pane(channel, pane);
         report_passed(pane);
     }

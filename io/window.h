@@ -61,7 +61,8 @@ size_t sm_window_bytes(const sm_io_settings *settings, size_t capacity);
 /* The window must stay at its address until it or its channel is closed. */
 void sm_window_init(sm_window *window, sm_channel *channel, size_t capacity, void *memory);
 
-/* Frees one window's memory before the channel closes. */
+/* Frees one window's memory before the channel closes. A mapped input that has changed leaves a
+ * failure in the channel's error. */
 void sm_window_close(sm_window *window);
 
 /* Shows `bytes` <= capacity of `array` from byte `at`, until the next fetch. A file that ends
