@@ -28,12 +28,23 @@ static int open_by_name(const sm_file *file, bool direct)
 }
 
 /* Never 0, which marks the files that the job itself writes. */
+static uint64_t stamp_from(const struct stat *status)
+{
+    uint64_t nanoseconds = (uint64_t)status->st_mtim.tv_sec * 1000000000 + status->st_mtim.tv_nsec;
+    return (nanoseconds + status->st_ino + (uint64_t)status->st_size) << 1 | 1;
+}
+
 static uint64_t stamp_of(int descriptor)
 {
     struct stat status = {0};
     fstat(descriptor, &status);
-    uint64_t nanoseconds = (uint64_t)status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec;
-    return (nanoseconds + status.st_ino + (uint64_t)status.st_size) << 1 | 1;
+    return stamp_from(&status);
+}
+
+uint64_t sm_path_stamp(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? stamp_from(&status) : 0;
 }
 
 int64_t sm_unless_changed(const sm_file *file, int descriptor, int64_t result)

@@ -26,6 +26,9 @@ void sm_return_descriptor(const sm_file *file, int descriptor);
  * file's time before its bytes, so what was read before a check that passes is unchanged. */
 int64_t sm_unless_changed(const sm_file *file, int descriptor, int64_t result);
 
+/* Changes when the file is written to or replaced. 0 if the path names no plain file. */
+uint64_t sm_path_stamp(const char *path);
+
 /* What a read comes to, given the system's result. */
 int64_t sm_read_result(const sm_file *file, int descriptor, bool direct, int64_t result);
 

@@ -62,6 +62,7 @@ typedef struct sm_input {
     const char *path;
     uint64_t first_row;
     uint64_t rows;
+    uint64_t stamp; /* sm_path_stamp, before the file was read */
 } sm_input;
 
 /* How text becomes terms: as the options say, or the model. */

@@ -1,6 +1,7 @@
 #include "engine/import/inputs.h"
 
 #include "engine/arithmetic.h"
+#include "io/descriptor.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -40,10 +41,20 @@ void sm_close_inputs(sm_inputs *inputs)
         close_file(&inputs->files[index]);
 }
 
+/* A file may have changed after its last read. One that is gone has not been rewritten. */
 static int close_inputs(sm_volume *volume, sm_file *handle)
 {
     (void)handle;
-    sm_close_inputs(volume->context);
+    sm_inputs *inputs = volume->context;
+    sm_close_inputs(inputs);
+    for (size_t index = 0; index < inputs->count; index++) {
+        const sm_input *input = &inputs->inputs[index];
+        uint64_t stamp = input->stamp ? sm_path_stamp(input->path) : 0;
+        if (stamp && stamp != input->stamp)
+            (void)sm_fail(inputs->error, SM_IO_FAILED,
+                          "%s: it was changed during the run; run again once it is complete",
+                          input->path);
+    }
     return 0;
 }
 
@@ -55,6 +66,7 @@ sm_status sm_begin_inputs(sm_importer *importer)
         SM_TRY(sm_reserve(job, "libraries", DECODER_LIBRARY_BYTES, 1, &memory));
     SM_TRY(sm_keep(job, "inputs", 1, sizeof(sm_inputs), &memory));
     sm_inputs *inputs = importer->inputs = memory;
+    inputs->error = job->error;
     inputs->closer = (sm_volume){create_nothing, close_inputs, .context = inputs};
     const sm_file *handle = NULL;
     SM_TRY(sm_volume_file(job, &inputs->closer, "inputs", &handle));

@@ -14,7 +14,8 @@ typedef struct sm_listed {
 } sm_listed;
 
 typedef struct sm_inputs {
-    sm_volume closer; /* lets the job close the files */
+    sm_volume closer; /* lets the job close the files, and fail if one has changed */
+    sm_error *error;
     sm_format chosen; /* by --format, or SM_DOCUMENTS for a folder of them */
     sm_input *inputs; /* for each file; for documents, which may be millions, for each argument */
     size_t count;

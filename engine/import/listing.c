@@ -4,6 +4,7 @@
 
 #include "engine/arithmetic.h"
 #include "engine/import/builders.h"
+#include "io/descriptor.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -210,6 +211,7 @@ static sm_status load_paths(sm_job *job, void *state)
         sm_listed listed;
         SM_TRY(sm_next_listed(inputs, &listing->reader, &listed));
         inputs->inputs[index].path = listing->paths;
+        inputs->inputs[index].stamp = strcmp(inputs->path, "-") ? sm_path_stamp(inputs->path) : 0;
         listing->paths = stpcpy(listing->paths, inputs->path) + 1;
     }
     return SM_OK;

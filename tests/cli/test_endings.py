@@ -55,11 +55,12 @@ class TestAnEarlierResultSurvives:
     def test_a_dry_run(self, starmeans):
         starmeans(*KMEANS, "-k", 3, "--force", "--dry-run")
 
-    def test_a_file_that_cannot_grow(self, starmeans):
+    @pytest.mark.parametrize("words", [(*KMEANS, "-k", 3), ("star", *KMEANS[1:])])
+    def test_a_file_that_cannot_grow(self, starmeans, words):
         def limit():
             resource.setrlimit(resource.RLIMIT_FSIZE, (8192, 8192))
 
-        assert "cannot write" in starmeans.fails(*KMEANS, "-k", 3, "--force", preexec_fn=limit)
+        assert "cannot write" in starmeans.fails(*words, "--force", preexec_fn=limit)
 
     @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
     def test_a_signal(self, starmeans, number):
@@ -141,6 +142,35 @@ def test_an_input_that_shrinks_is_an_error(starmeans, backend):
     os.truncate("rows.npy", 128)
     assert "rows.npy" in last_words(process)
     assert folder_listing() == ["rows.npy"]
+
+
+@pytest.mark.parametrize("backend", ["read", "mmap", "auto", "memory"])
+@pytest.mark.parametrize("change", ["truncate", "rewrite", "replace"])
+def test_so_is_one_that_changes_after_its_last_read(starmeans, backend, change):
+    """The job opens the pipe of its rows once it has read the weights."""
+    weights = Path("weights.csv")
+    weights.write_text("1\n2\n9\n")
+    os.utime(weights, (0, 0))  # the file system's clock may not tick before the change
+    os.mkfifo("rows.csv")
+    words = ("kmeans", "rows.csv", "--weights", weights, "-k", 2, "--io", backend, "-o", "out")
+    process = starmeans.start(*words)
+    with Path("rows.csv").open("w") as rows:
+        if change == "replace":
+            weights.unlink()
+        weights.write_text("1\n" if change == "truncate" else "1\n2\n8\n")
+        rows.write("x,y\n1,1\n2,2\n9,9\n")
+    assert "starmeans: weights.csv: it was changed during the run" in last_words(process)
+    assert folder_listing() == ["rows.csv", "weights.csv"]
+
+
+@pytest.mark.parametrize("words", [("kmeans", "-k", 3), ("star", "--threshold", 0.9)])
+def test_a_finished_run_leaves_no_scratch(starmeans, words):
+    Path("scratch").mkdir()
+    eager = {"STARMEANS_CHECKPOINT_ALWAYS": "1"}
+    starmeans(*words, blobs(), "--tmp", "scratch", "-o", "out", env=eager)
+    outside = [name for name in folder_listing() if not name.startswith("out/")]
+    assert outside == ["out", "rows.npy", "scratch"]
+    assert not list(Path("out").glob("*checkpoint*"))
 
 
 def test_a_fault_in_a_mapped_page_is_an_error(starmeans):

@@ -313,6 +313,15 @@ def test_a_changed_input_is_refused_and_a_copy_is_not(starmeans, words):
     assert resume(starmeans, *words) == unbroken(starmeans, *words)
 
 
+def test_so_is_a_changed_text(starmeans):
+    words = JOBS["short texts"]
+    interrupt(starmeans, *words)
+    assert "input" in refusal(starmeans, *words, "--weighting", "tf")
+    text = Path("short.txt")
+    text.write_text(text.read_text().replace(" ", " word1 ", 1))
+    assert "input" in refusal(starmeans, *words)
+
+
 def test_changed_options_of_kmeans_are_refused(starmeans):
     interrupt(starmeans, *KMEANS, "--max-iter", 6)
     for option in (
@@ -404,7 +413,9 @@ def test_checkpoints_of_version_1_still_open(starmeans, words):
 
 @pytest.mark.parametrize(("name", "done"), [("sparse-1", 100), ("sparse-2", 50)])
 def test_so_do_those_of_sparse_rows(starmeans, name, done):
-    lines = (" ".join(f"w{(row * row + step * row) % 97}" for step in range(4)) for row in range(90))
+    lines = (
+        " ".join(f"w{(row * row + step * row) % 97}" for step in range(4)) for row in range(90)
+    )
     Path("lines.txt").write_text("\n".join(lines))
     words = ("star", "lines.txt", "--threshold", 0.25)
     CHECKPOINT.parent.mkdir()

@@ -136,6 +136,23 @@ static int close_file(sm_volume *volume, sm_file *file)
     return next_operation();
 }
 
+static int open_file(sm_volume *volume, const char *name, sm_file *file)
+{
+    sm_volume *real = volume->context;
+    int code = next_operation();
+    if (code == 0)
+        code = real->open(real, name, file);
+    faults.open_files += code == 0;
+    return code;
+}
+
+static int rename_file(sm_volume *volume, const char *from, const char *to)
+{
+    sm_volume *real = volume->context;
+    int code = next_operation();
+    return code < 0 ? code : real->rename(real, from, to);
+}
+
 static bool is_faulty(const disk *disk)
 {
     return disk->backend->read == faulty_read;
@@ -178,7 +195,8 @@ bool disk_open(disk *disk, int kind, size_t request_bytes)
         return false;
     make_test_folder(disk->path);
     ck_assert_int_eq(sm_folder_open(&disk->folder, disk->path, disk->backend, disk->flags), 0);
-    disk->faulty_volume = (sm_volume){create_file, close_file, .context = &disk->folder.volume};
+    disk->faulty_volume = (sm_volume){create_file, close_file, .context = &disk->folder.volume,
+                                      open_file, rename_file};
     if (disk->flags & SM_DIRECT && !takes_direct_reads(disk)) {
         disk_close(disk);
         return false;
@@ -201,7 +219,7 @@ void disk_restart(disk *disk, sm_settings settings, size_t workspace_bytes)
     disk->workspace = malloc(workspace_bytes);
     settings.backend = disk->backend;
     settings.scratch = is_faulty(disk) ? &disk->faulty_volume : &disk->folder.volume;
-    settings.results = settings.scratch;
+    settings.results = settings.checkpoints.volume = settings.scratch;
     assert_ok(disk,
               sm_job_open(&disk->job, &settings, disk->workspace, workspace_bytes, &disk->error));
 }

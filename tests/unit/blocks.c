@@ -275,6 +275,33 @@ START_TEST(a_truncated_or_rewritten_input_is_an_error)
 }
 END_TEST
 
+static sm_status change_what_is_shown(sm_job *job, void *state)
+{
+    bench *test = state;
+    SM_TRY(read_input(job, state));
+    ck_assert_int_eq(utime(test->input->name, &(struct utimbuf){0}), 0);
+    return SM_OK;
+}
+
+static sm_status change_and_move_on(sm_job *job, void *state)
+{
+    bench *test = state;
+    SM_TRY(change_what_is_shown(job, state));
+    return read_records(test, disk_input(&test->disk, test->bytes, 100), 1, 0, 100);
+}
+
+START_TEST(so_is_a_change_under_the_last_mapped_window)
+{
+    bench test;
+    if (!open_bench(&test, _i / 2))
+        return;
+    sm_status status = run_bench(&test, _i % 2 ? change_and_move_on : change_what_is_shown);
+    ck_assert_int_eq(status, test.disk.backend->map ? SM_IO_FAILED : SM_OK);
+    ck_assert(status == SM_OK || strstr(test.disk.error.message, "input-0: cannot read: it was"));
+    close_bench(&test);
+}
+END_TEST
+
 static size_t count_entries(const char *path)
 {
     struct dirent **entries = NULL;
@@ -382,6 +409,7 @@ SUITE(blocks)
     tcase_add_loop_test(tests, dense_rows_may_straddle_blocks_and_files, 0, 2 * DISK_KINDS);
     tcase_add_loop_test(tests, sparse_rows_may_be_empty_or_longer_than_a_batch, 0, 2 * DISK_KINDS);
     tcase_add_loop_test(tests, a_file_that_ends_early_is_an_error, 0, 2 * DISK_KINDS);
+    tcase_add_loop_test(tests, so_is_a_change_under_the_last_mapped_window, 0, 2 * DISK_KINDS);
     tcase_add_loop_test(tests, a_truncated_or_rewritten_input_is_an_error, 0, 2 * DISK_KINDS);
     tcase_add_loop_test(tests, only_results_have_names_and_no_descriptor_leaks, 0, 2 * DISK_KINDS);
     tcase_add_loop_test(tests, direct_and_evicting_scans_leave_the_cache_cold, 0, DISK_KINDS);

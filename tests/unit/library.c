@@ -1,12 +1,14 @@
 /* What the library promises of whole jobs, whatever they compute. */
 #include "engine/job.h"
 #include "tests/unit/backends.h"
+#include "tests/unit/ranks.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 enum {
     ROWS = 600,
@@ -267,9 +269,10 @@ static void move_inputs_to_disk(disk *disk, inputs *all)
     move_to_disk(disk, &all->data.rows.values);
 }
 
-static sm_status run_on_disk(disk *disk, const inputs *all, const rig *plain)
+static sm_status run_on_disk(disk *disk, const inputs *all, const rig *plain, bool saves)
 {
-    disk_restart(disk, (sm_settings){0}, 2 * WORKSPACE_BYTES);
+    sm_checkpoints checkpoints = {.enabled = saves, .resume = saves, .at_every_chance = saves};
+    disk_restart(disk, (sm_settings){.checkpoints = checkpoints}, 2 * WORKSPACE_BYTES);
     sm_status status = run_work(disk->job, all);
     ck_assert(status == SM_OK || status == disk->error.status);
     status = sm_job_close(disk->job);
@@ -280,6 +283,12 @@ static sm_status run_on_disk(disk *disk, const inputs *all, const rig *plain)
         free(bytes);
     }
     return status;
+}
+
+static void assert_clean_error(const disk *disk)
+{
+    ck_assert_msg(disk->error.status == SM_IO_FAILED && strstr(disk->error.message, strerror(EIO)),
+                  "operation %d failed: '%s'", (int)faults.failing, disk->error.message);
 }
 
 /* Only the faulty backends count operations, so the others run once. */
@@ -293,22 +302,99 @@ static void sweep(int kind, int number)
     open_inputs(&all, number);
     run_plainly(&plain, &all);
     move_inputs_to_disk(&disk, &all);
-    assert_ok(&disk, run_on_disk(&disk, &all, &plain));
+    assert_ok(&disk, run_on_disk(&disk, &all, &plain, false));
     uint64_t operations = faults.operations;
     uint64_t step = all.work == LLOYD || all.work == STAR ? 1 : 7; /* the rest share most of it */
     for (faults.failing = 1; faults.failing <= operations; faults.failing += step) {
         faults.operations = 0;
         /* A read ahead that nobody comes to need may fail unnoticed. */
-        if (run_on_disk(&disk, &all, &plain) == SM_OK && kind == FAULTY_QUEUE)
-            continue;
-        ck_assert_msg(disk.error.status == SM_IO_FAILED &&
-                          strstr(disk.error.message, strerror(EIO)),
-                      "operation %d failed: '%s'", (int)faults.failing, disk.error.message);
+        if (run_on_disk(&disk, &all, &plain, false) != SM_OK || kind != FAULTY_QUEUE)
+            assert_clean_error(&disk);
     }
     disk_close(&disk);
     rig_close(&plain);
     free_sparse_data(&all.sparse);
 }
+
+/* Each run resumes from what the one before it left, and fails one operation later. The count
+ * starts again at the first checkpoint, so the failures pass through its writing and then its
+ * reading. */
+START_TEST(a_job_that_keeps_failing_resumes_until_it_is_done)
+{
+    disk disk;
+    ck_assert(disk_open(&disk, FAULTY_READS, 0));
+    inputs all;
+    rig plain;
+    open_inputs(&all, _i % 2 + 2 * (_i / 2 ? STAR : LLOYD));
+    run_plainly(&plain, &all);
+    move_inputs_to_disk(&disk, &all);
+    uint64_t resumed = 0;
+    for (faults.failing = 1; run_on_disk(&disk, &all, &plain, true) != SM_OK; faults.failing++) {
+        assert_clean_error(&disk);
+        faults.operations = 0;
+        if (access(path_in(disk.path, SM_CHECKPOINT_NAME), F_OK) == 0)
+            faults.failing = resumed++;
+    }
+    ck_assert_uint_gt(resumed, 10);
+    disk_close(&disk);
+    rig_close(&plain);
+    free_sparse_data(&all.sparse);
+}
+END_TEST
+
+typedef struct stopping {
+    const inputs *inputs;
+    sm_volume *volume;
+    int rank; /* the one that is cancelled */
+} stopping;
+
+/* The job ages, and has just saved, so that no save is due. */
+static bool stop_when_behind(void *context, const char *pass, unsigned number, uint64_t done,
+                             uint64_t total)
+{
+    (void)pass, (void)number, (void)done, (void)total;
+    const rig *own = context;
+    own->job->saving.opened = -1e9;
+    own->job->saving.ended = 1e12;
+    return !own->job->saving.behind;
+}
+
+static bool go_on(void *context, const char *pass, unsigned number, uint64_t done, uint64_t total)
+{
+    (void)stop_when_behind(context, pass, number, done, total);
+    return true;
+}
+
+static void run_until_stopped(const sm_group *group, void *context)
+{
+    const stopping *stop = context;
+    rig rig;
+    rig_open(
+        &rig, 2 * WORKSPACE_BYTES,
+        (sm_settings){.group = group,
+                      .observer = {.progress = group->rank == stop->rank ? stop_when_behind : go_on,
+                                   .context = &rig},
+                      .checkpoints = {.enabled = true, .volume = stop->volume}});
+    ck_assert_int_eq(run_work(rig.job, stop->inputs), SM_CANCELLED);
+    rig_close(&rig);
+}
+
+START_TEST(one_cancelled_rank_has_all_save_and_stop)
+{
+    disk disk;
+    ck_assert(disk_open(&disk, FAULTY_QUEUE + 1, 0));
+    inputs all;
+    rig plain;
+    open_inputs(&all, _i % 2 + 2 * (_i / 2 ? STAR : LLOYD));
+    run_plainly(&plain, &all);
+    run_on_ranks(3, run_until_stopped, &(stopping){&all, &disk.folder.volume, _i % 3});
+    ck_assert_int_eq(access(path_in(disk.path, SM_CHECKPOINT_NAME), F_OK), 0);
+    assert_ok(&disk, run_on_disk(&disk, &all, &plain, true));
+    disk_close(&disk);
+    rig_close(&plain);
+    free_sparse_data(&all.sparse);
+}
+END_TEST
 
 START_TEST(any_failed_operation_gives_a_clean_error)
 {
@@ -337,5 +423,8 @@ SUITE(library)
     tcase_add_loop_test(tests, jobs_run_side_by_side, 0, CASES);
     tcase_add_loop_test(tests, a_job_can_be_cancelled_at_every_report, 0, CASES);
     tcase_add_loop_test(tests, any_failed_operation_gives_a_clean_error, 0, SWEEPS);
+    tcase_add_loop_test(tests, a_job_that_keeps_failing_resumes_until_it_is_done, 0,
+                        SWEEPS > 1 ? 4 : 1);
+    tcase_add_loop_test(tests, one_cancelled_rank_has_all_save_and_stop, 0, 4);
     tcase_add_loop_test(tests, every_backend_gives_the_same_bytes, FAULTY_QUEUE + 1, DISK_KINDS);
 }
