@@ -137,16 +137,25 @@ ENTRY void rescale(double *row, const double *shifts, const double *factors, uin
             shifts ? (row[first] - shifts[first]) * factors[first] : row[first] * factors[0];
 }
 
+INLINE doubles pull_lanes(double *center, const void *row, bool wide, double keep, double take,
+                          uint32_t first, uint32_t count)
+{
+    doubles before = load_doubles(center, true, first, count);
+    doubles after = keep * before + take * load_doubles(row, wide, first, count);
+    store_doubles(center + first, after, count);
+    return (after - before) * (after - before);
+}
+
 ENTRY double pull(double *center, const void *row, bool wide, double keep, double take,
                   uint32_t columns)
 {
     doubles steps = {0};
-    for (uint32_t first = 0; first < columns; first += WIDE_LANES) {
-        uint32_t count = present(columns, first, WIDE_LANES);
-        doubles before = load_doubles(center, true, first, count);
-        doubles after = keep * before + take * load_doubles(row, wide, first, count);
-        steps += (after - before) * (after - before);
-        store_doubles(center + first, after, count);
-    }
+    uint32_t first = 0;
+    for (; wide && first + WIDE_LANES <= columns; first += WIDE_LANES)
+        steps += pull_lanes(center, row, true, keep, take, first, WIDE_LANES);
+    for (; first + WIDE_LANES <= columns; first += WIDE_LANES)
+        steps += pull_lanes(center, row, false, keep, take, first, WIDE_LANES);
+    if (first < columns)
+        steps += pull_lanes(center, row, wide, keep, take, first, columns - first);
     return folded(steps);
 }

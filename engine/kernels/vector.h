@@ -136,10 +136,14 @@ INLINE doubles load_doubles(const void *row, bool wide, size_t first, uint32_t c
 
 INLINE void store_doubles(double *to, doubles values, uint32_t count)
 {
-    if (count == WIDE_LANES)
+    if (count == WIDE_LANES) {
         store(to, (ints)values);
-    else
-        memcpy(to, &values, count * sizeof *to);
+        return;
+    }
+    UNROLLED
+    for (uint32_t lane = 0; lane < WIDE_LANES - 1; lane++)
+        if (lane < count)
+            to[lane] = values[lane];
 }
 
 #define FOUR_LANES(pick, n, lane)                                                                  \

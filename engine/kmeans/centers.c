@@ -130,8 +130,9 @@ static void widen_spread(sm_spread *spread, const sm_probe *probe)
     if (error == INFINITY)
         return;
     float length = sqrtf(probe->square) * (1 - spread->rounding) - error;
-    spread->largest_error = fmaxf(spread->largest_error, error);
-    if (error > 0x1p-49F) /* the kernel allows for that much anyway */
+    spread->largest_error = error > spread->largest_error ? error : spread->largest_error;
+    /* The kernel allows for the first anyway. */
+    if (error > 0x1p-49F && !(error < spread->relative_error * length))
         spread->relative_error =
             fmaxf(spread->relative_error, length > 0 ? error / length : INFINITY);
 }
@@ -196,12 +197,23 @@ sm_status sm_centers_set(sm_centers *centers, double *values, uint32_t count)
     return sm_centers_follow(centers, NULL);
 }
 
-void sm_centers_follow_one(sm_centers *centers, uint32_t center)
+/* A probe can stand for a center that has moved, at a larger error. It does so while that is about
+ * what rounding to bytes costs anyway. */
+void sm_centers_follow_one(sm_centers *centers, uint32_t center, float drift)
 {
-    encode(centers, center);
-    for (sm_filter *filter = centers->filters; filter < centers->filters + 2; filter++)
-        if (filter->used)
-            widen_spread(&filter->spread, &filter->probes[center]);
+    const float tolerated[] = {[SM_BYTES] = 1.0F / 96, [SM_FLOATS] = 1.0F / 512};
+    for (sm_precision precision = SM_BYTES; precision <= SM_FLOATS; precision++) {
+        sm_filter *filter = &centers->filters[precision];
+        if (!filter->used)
+            continue;
+        sm_probe *probe = &filter->probes[center];
+        probe->error = sm_farther(probe->error, drift);
+        if (!(probe->error < tolerated[precision] * sqrtf(probe->square)))
+            sm_encode_center(centers, precision, center,
+                             filter->words + center * sm_probe_words(precision, centers->columns),
+                             probe);
+        widen_spread(&filter->spread, probe);
+    }
 }
 
 void sm_centers_copy(sm_centers *copy, const sm_centers *centers, double *values)

@@ -54,8 +54,8 @@ sm_status sm_centers_set(sm_centers *centers, double *values, uint32_t count);
 /* Follows the values, in the same frame, where `drifts` is not 0. */
 sm_status sm_centers_follow(sm_centers *centers, const float *drifts);
 
-/* The same for one dense center, on one thread. */
-void sm_centers_follow_one(sm_centers *centers, uint32_t center);
+/* The same for one dense center that has moved by at most `drift`, on one thread. */
+void sm_centers_follow_one(sm_centers *centers, uint32_t center, float drift);
 
 /* Makes `copy` equal to `centers`, with its values in `values`. */
 void sm_centers_copy(sm_centers *copy, const sm_centers *centers, double *values);

@@ -9,6 +9,7 @@ void sm_take_online_task(sm_plan *plan, sm_online_task *task, const sm_source *s
     if (sm_sparse(source))
         return;
     task->drifts = sm_take(plan, "centers of tasks", k, sizeof *task->drifts);
+    task->rivals = sm_take(plan, "centers of tasks", k, sizeof *task->rivals);
 }
 
 void sm_online_start(sm_online_task *task, const sm_centers *centers, const double *priors,
@@ -52,30 +53,44 @@ static void label_sparse(sm_online_task *task, sm_search *search, const sm_point
     sm_sparse_pull(centers, center, sm_point(points, point), pull.keep, pull.take);
 }
 
-/* The search saw the centers as they were before the tile's earlier rows pulled some of them. */
-static uint32_t nearest_now(const sm_online_task *task, const sm_search *search,
-                            const sm_points *points, uint32_t row)
+/* Among the centers that the row's lower bound no longer rules out. Those that were not pulled are
+ * still behind the search's nearest, unless that has moved. */
+static uint32_t contest_again(const sm_online_task *task, const sm_points *points, size_t point,
+                              uint32_t nearest, double least, float lower)
 {
     const sm_centers *centers = &task->centers;
-    uint32_t nearest = (uint32_t)search->labels[row];
-    float lower = search->bounds.lower[row];
-    if (sm_nearer(lower, task->largest_drift) >
-        sm_farther(search->bounds.upper[row], task->drifts[nearest]))
-        return nearest;
-    double least = sm_exact_square(centers, points, search->points[row], nearest);
     float upper = sm_at_most(centers, least);
+    if (sm_nearer(lower, task->largest_drift) > upper)
+        return nearest;
     bool only_pulled = task->drifts[nearest] == 0 || sm_nearer(lower, 0) > upper;
+    uint32_t count = 0;
     for (uint32_t index = 0; index < (only_pulled ? task->pulled_count : centers->count); index++) {
-        uint32_t center = only_pulled ? task->pulled[index] : index;
-        if (sm_nearer(lower, task->drifts[center]) > upper)
-            continue;
-        double square = sm_exact_square(centers, points, search->points[row], center);
-        if (square < least || (square == least && center < nearest)) {
+        uint32_t center = task->rivals[count] = only_pulled ? task->pulled[index] : index;
+        count += !(sm_nearer(lower, task->drifts[center]) > upper);
+    }
+    for (uint32_t index = 0; index < count; index++) {
+        uint32_t center = task->rivals[index];
+        double square = sm_exact_square(centers, points, point, center);
+        if (sm_is_nearer(square, (int32_t)center, least, (int32_t)nearest)) {
             least = square;
             nearest = center;
         }
     }
     return nearest;
+}
+
+/* The search saw the centers as they were before the tile's earlier rows pulled some of them. */
+static uint32_t nearest_now(const sm_online_task *task, const sm_search *search,
+                            const sm_points *points, uint32_t row)
+{
+    uint32_t nearest = (uint32_t)search->labels[row];
+    float lower = search->bounds.lower[row];
+    if (sm_nearer(lower, task->largest_drift) >
+        sm_farther(search->bounds.upper[row], task->drifts[nearest]))
+        return nearest;
+    size_t point = search->points[row];
+    return contest_again(task, points, point, nearest,
+                         sm_exact_square(&task->centers, points, point, nearest), lower);
 }
 
 static void pull_dense(sm_online_task *task, uint32_t center, const sm_points *points, size_t point)
@@ -85,11 +100,11 @@ static void pull_dense(sm_online_task *task, uint32_t center, const sm_points *p
     step pull = count_row(task, center, sm_weight(points, point), square);
     double moved = centers->kernel->pull(sm_center(centers, center), sm_point(points, point).values,
                                          points->wide, pull.keep, pull.take, centers->columns);
-    if (task->drifts[center] == 0)
-        task->pulled[task->pulled_count++] = center;
+    task->pulled[task->pulled_count] = center;
+    task->pulled_count += task->drifts[center] == 0;
     task->drifts[center] = sm_farther(task->drifts[center], sm_at_most(centers, moved));
-    if (task->drifts[center] > task->largest_drift)
-        task->largest_drift = task->drifts[center];
+    float drift = task->drifts[center];
+    task->largest_drift = drift > task->largest_drift ? drift : task->largest_drift;
 }
 
 static void label_tile(sm_online_task *task, sm_search *search, const sm_points *points,
@@ -105,7 +120,7 @@ static void label_tile(sm_online_task *task, sm_search *search, const sm_points 
     }
     for (; task->pulled_count; task->pulled_count--) {
         uint32_t center = task->pulled[task->pulled_count - 1];
-        sm_centers_follow_one(&task->centers, center);
+        sm_centers_follow_one(&task->centers, center, task->drifts[center]);
         task->drifts[center] = 0;
     }
     task->largest_drift = 0;

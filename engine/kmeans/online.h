@@ -8,8 +8,9 @@
 typedef struct sm_online_task {
     sm_centers centers;
     double *values;
-    double *counts; /* under cosine, the length of the sum */
-    float *drifts;  /* since the tile was searched */
+    double *counts;   /* under cosine, the length of the sum */
+    float *drifts;    /* since the tile was searched */
+    uint32_t *rivals; /* of one row */
     uint32_t pulled[SM_TILE_ROWS];
     uint32_t pulled_count;
     float largest_drift;

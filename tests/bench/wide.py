@@ -85,6 +85,12 @@ def sampled(shape: Shape, k: int, peer: str) -> Contest:
     return seeded(shape, k, peer, "--sample", SAMPLE_PER_CENTER * k)
 
 
+def online(shape: Shape, k: int, *options: object) -> Contest:
+    """The peer stops early, so only a run with at most its inertia earns a ratio."""
+    contest = seeded(shape, k, "MiniBatchKMeans", "--algorithm", "online", *options)
+    return replace(contest, peers={"MiniBatchKMeans": 0})
+
+
 def library(shape: Shape, k: int) -> Contest:
     raw = cached(f"wide/{shape}.f32", lambda path: shape.array().tofile(path))
     example = Example(["files", raw, shape.columns, k, "."], PRINTED, answers.printed_inertia)
@@ -204,12 +210,8 @@ CONTESTS: dict[str, Callable[[], Contest]] = {
     "library, 60000x72, k=50": partial(library, Shape(60_000, 72), 50),
     f"sample against faiss, {LARGE}, k=200": partial(sampled, LARGE, 200, "faiss defaults"),
     f"sample against batches, {MEDIUM}, k=100": partial(sampled, MEDIUM, 100, "MiniBatchKMeans"),
-    f"online, {MEDIUM}, k=60": partial(
-        seeded, MEDIUM, 60, "MiniBatchKMeans", "--algorithm", "online"
-    ),
-    f"online for {ITERATIONS} scans, {MEDIUM}, k=60": partial(
-        seeded, MEDIUM, 60, "MiniBatchKMeans", "--algorithm", "online", "--max-iter", ITERATIONS
-    ),
+    f"online to equal inertia, {MEDIUM}, k=60": partial(online, MEDIUM, 60, "--max-iter", 5),
+    f"online to convergence, {MEDIUM}, k=60": partial(online, MEDIUM, 60),
     **{
         f"lloyd, {shape}, k={k}": partial(lloyd, shape, k)
         for shape, k in [
