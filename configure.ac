@@ -17,7 +17,7 @@ PKG_INSTALLDIR
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 AM_CONDITIONAL([AARCH64], [test "$host_cpu" = aarch64])
 
-PKG_CHECK_MODULES([IMPORT], [libisal zlib minizip jansson libutf8proc libxxhash])
+PKG_CHECK_MODULES([IMPORT], [libisal jansson libutf8proc libxxhash])
 SM_REQUIRE_LIBRARY([csv], [csv.h], [csv_init])
 SM_REQUIRE_LIBRARY([stemmer], [libstemmer.h], [sb_stemmer_new])
 SM_OPTIONAL_PACKAGE([liburing], [LIBURING], [liburing], [the io_uring backend])

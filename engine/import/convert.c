@@ -3,7 +3,7 @@
 #include "engine/arithmetic.h"
 #include "engine/import/store.h"
 #include "io/format/npy_header.h"
-#include "io/format/zip.h"
+#include "io/format/zip_writer.h"
 
 typedef struct converting {
     sm_rows rows;
@@ -14,14 +14,15 @@ typedef struct converting {
 
 static void lay_out(sm_plan *plan, void *state)
 {
-    sm_take_reader(plan, 0, &((converting *)state)->reader, sm_stream_bytes(plan));
-    sm_take(plan, "libraries", SM_ZIP_LIBRARY_BYTES, 1);
+    converting *work = state;
+    sm_take_reader(plan, 0, &work->reader, sm_stream_bytes(plan));
+    sm_take_writer(plan, 0, &work->zip.writer, sm_stream_bytes(plan));
 }
 
-static sm_status begin_member(converting *work, const char *name, const char *header)
+static void begin_member(converting *work, const char *name, const char *header)
 {
-    SM_TRY(sm_zip_begin_member(&work->zip, name));
-    return sm_zip_write(&work->zip, header, SM_NPY_HEADER_BYTES);
+    sm_zip_begin_member(&work->zip, name);
+    sm_zip_write(&work->zip, header, SM_NPY_HEADER_BYTES);
 }
 
 static sm_status write_extent(sm_job *job, converting *work, size_t index)
@@ -31,7 +32,7 @@ static sm_status write_extent(sm_job *job, converting *work, size_t index)
     sm_extent extent = sm_extent_of(&work->rows, index);
     char header[SM_NPY_HEADER_BYTES];
     sm_npy_header(header, dtypes[index], extent.bytes / sm_dtype_bytes(dtypes[index]), 0);
-    SM_TRY(begin_member(work, names[index], header));
+    begin_member(work, names[index], header);
     sm_reader_start(&work->reader, extent.array, 1, 0, extent.bytes);
     for (;;) {
         const void *data = NULL;
@@ -39,33 +40,26 @@ static sm_status write_extent(sm_job *job, converting *work, size_t index)
         SM_TRY(sm_reader_take(&work->reader, SIZE_MAX, &data, &count));
         if (count == 0)
             return SM_OK;
-        SM_TRY(sm_zip_write(&work->zip, data, count));
+        sm_zip_write(&work->zip, data, count);
         SM_TRY(sm_progress(job, 0, 0));
     }
-}
-
-static sm_status write_members(sm_job *job, converting *work)
-{
-    char header[SM_NPY_HEADER_BYTES];
-    SM_TRY(sm_zip_open(&work->zip, sm_thread_channel(job, 0), work->file));
-    sm_npy_header_of(header, "S3", "");
-    SM_TRY(begin_member(work, "format.npy", header));
-    SM_TRY(sm_zip_write(&work->zip, "csr", 3));
-    uint64_t shape[] = {work->rows.count, work->rows.columns};
-    sm_npy_header(header, SM_INT64, 2, 0);
-    SM_TRY(begin_member(work, "shape.npy", header));
-    SM_TRY(sm_zip_write(&work->zip, shape, sizeof shape));
-    for (size_t index = 0; index < sm_extent_count(&work->rows); index++)
-        SM_TRY(write_extent(job, work, index));
-    return SM_OK;
 }
 
 static sm_status write_archive(sm_job *job, void *state)
 {
     converting *work = state;
-    sm_status status = write_members(job, work);
-    sm_status closed = sm_zip_close(&work->zip);
-    return status == SM_OK ? closed : status;
+    char header[SM_NPY_HEADER_BYTES];
+    sm_writer_start(&work->zip.writer, (sm_array){work->file, 0});
+    sm_npy_header_of(header, "S3", "");
+    begin_member(work, "format.npy", header);
+    sm_zip_write(&work->zip, "csr", 3);
+    uint64_t shape[] = {work->rows.count, work->rows.columns};
+    sm_npy_header(header, SM_INT64, 2, 0);
+    begin_member(work, "shape.npy", header);
+    sm_zip_write(&work->zip, shape, sizeof shape);
+    for (size_t index = 0; index < sm_extent_count(&work->rows); index++)
+        SM_TRY(write_extent(job, work, index));
+    return sm_zip_finish(&work->zip);
 }
 
 static sm_status write_header(sm_job *job, void *state)

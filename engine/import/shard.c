@@ -25,7 +25,6 @@ static void lay_out(sm_plan *plan, void *state)
     reading *work = state;
     sm_take_source(plan, &work->source, sm_stream_bytes(plan));
     sm_take_writer(plan, 0, &work->writer, sm_stream_bytes(plan));
-    sm_take(plan, "libraries", SM_ZIP_LIBRARY_BYTES, 1);
 }
 
 /* Whether the source shows a file as it is stored, and its length is known. */

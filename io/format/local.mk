@@ -30,3 +30,4 @@ libcore_la_SOURCES += io/format/csv_head.c io/format/csv_head.h
 libcore_la_SOURCES += io/format/csv_commas.c io/format/csv_commas.h
 libcore_la_SOURCES += io/format/csv_record.c io/format/csv_record.h
 libcore_la_SOURCES += io/format/words.c io/format/words.h
+libcore_la_SOURCES += io/format/zip_records.h io/format/zip_writer.c io/format/zip_writer.h

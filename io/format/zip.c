@@ -1,170 +1,133 @@
 #include "io/format/zip.h"
 
-#include <unzip.h>
-#include <zip.h>
+#include "io/format/zip_records.h"
 
-static voidpf open_stream(voidpf opaque, const void *name, int mode)
+enum {
+    ENCRYPTED = 1,
+    DEFLATED = 8
+};
+
+typedef struct archive {
+    sm_window *window;
+    const sm_file *file;
+} archive;
+
+static sm_status require(archive zip, bool sound)
 {
-    (void)name;
-    (void)mode;
-    return opaque;
+    if (sound)
+        return SM_OK;
+    return sm_fail(zip.window->channel->error, SM_BAD_INPUT,
+                   "%s: the .npz file is cut short, damaged, encrypted or not made by NumPy; "
+                   "save or copy it again",
+                   zip.file->name);
 }
 
-/* minizip reads a byte at a time, so the range that the window shows is remembered. */
-static uLong read_stream(voidpf opaque, voidpf handle, void *buffer, uLong bytes)
+static sm_status require_range(archive zip, uint64_t at, uint64_t bytes)
 {
-    (void)handle;
-    sm_zip_stream *stream = opaque;
-    uLong done = 0;
-    while (done < bytes && stream->position < stream->size) {
-        if (stream->position - stream->shown_begin >= stream->shown_bytes) {
-            uint64_t left = stream->size - stream->position;
-            size_t wanted = left < SM_BLOCK_BYTES ? left : SM_BLOCK_BYTES;
-            const void *data = NULL;
-            if (sm_window_fetch(stream->window, (sm_array){stream->file, 0}, stream->position,
-                                wanted, &data) != SM_OK)
-                break;
-            stream->shown = data;
-            stream->shown_begin = stream->position;
-            stream->shown_bytes = wanted;
-        }
-        ((char *)buffer)[done++] = stream->shown[stream->position++ - stream->shown_begin];
+    return require(zip, at <= zip.file->size && bytes <= zip.file->size - at);
+}
+
+static sm_status read_at(archive zip, uint64_t at, void *to, size_t bytes)
+{
+    SM_TRY(require_range(zip, at, bytes));
+    return sm_window_copy(zip.window, (sm_array){zip.file, 0}, at, to, bytes);
+}
+
+/* A comment may follow the end record. */
+static sm_status find_end(archive zip, uint64_t *at)
+{
+    const uint32_t signature = SM_ZIP_END;
+    SM_TRY(require_range(zip, 0, sizeof(sm_zip_end)));
+    uint64_t last = zip.file->size - sizeof(sm_zip_end);
+    for (uint64_t end = last + 1, first = end; end > 0 && last + 1 - end <= UINT16_MAX;
+         end = first) {
+        const void *bytes = NULL;
+        first -= sm_min(end, SM_BLOCK_BYTES - sizeof signature);
+        SM_TRY(sm_window_fetch(zip.window, (sm_array){zip.file, 0}, first,
+                               end - first + sizeof signature, &bytes));
+        for (*at = end; (*at)-- > first;)
+            if (memcmp((const char *)bytes + (*at - first), &signature, sizeof signature) == 0)
+                return SM_OK;
     }
-    return done;
+    return require(zip, false);
 }
 
-static uLong write_stream(voidpf opaque, voidpf handle, const void *data, uLong bytes)
+static sm_status find_directory(archive zip, uint64_t *offset, uint64_t *entries)
 {
-    (void)handle;
-    sm_zip_stream *stream = opaque;
-    sm_array array = {stream->file, 0};
-    if (sm_channel_write(stream->channel, array, stream->position, data, bytes) != SM_OK)
-        return 0;
-    stream->position += bytes;
-    if (stream->position > stream->size)
-        stream->size = stream->position;
-    return bytes;
+    uint64_t at = 0;
+    sm_zip_end end = {0};
+    sm_zip64_locator locator = {0};
+    SM_TRY(find_end(zip, &at));
+    SM_TRY(read_at(zip, at, &end, sizeof end));
+    if (at >= sizeof locator)
+        SM_TRY(read_at(zip, at - sizeof locator, &locator, sizeof locator));
+    sm_zip64_end wide = {SM_ZIP64_END, .entries = end.entries,
+                         .directory_offset = end.directory_offset};
+    if (locator.signature == SM_ZIP64_LOCATOR)
+        SM_TRY(read_at(zip, locator.end_offset, &wide, sizeof wide));
+    *offset = wide.directory_offset;
+    *entries = wide.entries;
+    return require(zip, wide.signature == SM_ZIP64_END);
 }
 
-static ZPOS64_T tell_stream(voidpf opaque, voidpf handle)
+/* Replaces those of the three numbers that are all ones, from the extra fields in [at, end). */
+static sm_status widen(archive zip, uint64_t at, uint64_t end, uint64_t numbers[3])
 {
-    (void)handle;
-    return ((const sm_zip_stream *)opaque)->position;
+    for (sm_zip_extra extra = {0}; at + sizeof extra <= end; at += sizeof extra + extra.bytes) {
+        SM_TRY(read_at(zip, at, &extra, sizeof extra));
+        if (extra.kind != SM_ZIP64_EXTRA)
+            continue;
+        for (size_t index = 0, used = 0; index < 3; index++) {
+            if (numbers[index] != UINT32_MAX)
+                continue;
+            SM_TRY(read_at(zip, at + sizeof extra + used, &numbers[index], sizeof *numbers));
+            used += sizeof *numbers;
+            SM_TRY(require(zip, used <= extra.bytes));
+        }
+        break;
+    }
+    return SM_OK;
 }
 
-static long seek_stream(voidpf opaque, voidpf handle, ZPOS64_T offset, int origin)
+static sm_status find_data(archive zip, uint64_t local_offset, sm_packed *packed)
 {
-    (void)handle;
-    sm_zip_stream *stream = opaque;
-    if (origin != ZLIB_FILEFUNC_SEEK_SET)
-        offset += origin == ZLIB_FILEFUNC_SEEK_END ? stream->size : stream->position;
-    stream->position = offset;
-    return 0;
+    sm_zip_local local = {0};
+    SM_TRY(read_at(zip, local_offset, &local, sizeof local));
+    SM_TRY(require(zip, local.signature == SM_ZIP_LOCAL));
+    uint64_t at = local_offset + sizeof local + local.facts.name_bytes + local.facts.extra_bytes;
+    packed->array = (sm_array){zip.file, at};
+    return require_range(zip, at, packed->bytes);
 }
 
-static int stream_failed(voidpf opaque, voidpf handle)
+/* Moves `at` on to the directory's next entry. */
+static sm_status read_entry(archive zip, uint64_t *at, sm_member *member)
 {
-    (void)handle;
-    return sm_failure(((const sm_zip_stream *)opaque)->channel->error) != SM_OK;
-}
-
-static zlib_filefunc64_def operations(sm_zip_stream *stream)
-{
-    return (zlib_filefunc64_def){
-        .zopen64_file = open_stream,
-        .zread_file = read_stream,
-        .zwrite_file = write_stream,
-        .ztell64_file = tell_stream,
-        .zseek64_file = seek_stream,
-        .zclose_file = stream_failed,
-        .zerror_file = stream_failed,
-        .opaque = stream,
-    };
-}
-
-static bool locate_member(unzFile archive, const sm_file *file, sm_member *member)
-{
-    unz_file_info64 info;
-    int method = 0;
-    if (unzGetCurrentFileInfo64(archive, &info, member->name, sizeof member->name - 1, NULL, 0,
-                                NULL, 0) != UNZ_OK ||
-        unzOpenCurrentFile2(archive, &method, NULL, 1) != UNZ_OK)
-        return false;
-    uint64_t offset = unzGetCurrentFileZStreamPos64(archive);
-    unzCloseCurrentFile(archive);
+    sm_zip_entry entry = {0};
+    SM_TRY(read_at(zip, *at, &entry, sizeof entry));
+    const sm_zip_facts facts = entry.facts;
+    SM_TRY(require(zip, entry.signature == SM_ZIP_ENTRY && !(facts.flags & ENCRYPTED) &&
+                            (facts.method == 0 || facts.method == DEFLATED)));
+    uint64_t name = *at + sizeof entry;
+    uint64_t extra = name + facts.name_bytes;
+    *at = extra + facts.extra_bytes + entry.comment_bytes;
+    SM_TRY(read_at(zip, name, member->name, sm_min(facts.name_bytes, sizeof member->name - 1)));
+    uint64_t numbers[] = {facts.bytes, facts.stored_bytes, entry.local_offset};
+    SM_TRY(widen(zip, extra, extra + facts.extra_bytes, numbers));
     member->packed = (sm_packed){
-        .array = {file, offset},
-        .bytes = info.compressed_size,
-        .packing = method == Z_DEFLATED ? SM_ZIP_DEFLATED : SM_ZIP_STORED,
-        .checksum = (uint32_t)info.crc,
+        .bytes = numbers[1],
+        .packing = facts.method == DEFLATED ? SM_ZIP_DEFLATED : SM_ZIP_STORED,
+        .checksum = facts.checksum,
     };
-    bool encrypted = info.flag & 1;
-    return (method == 0 || method == Z_DEFLATED) && !encrypted && offset <= file->size &&
-           info.compressed_size <= file->size - offset;
-}
-
-static bool list_members(unzFile archive, const sm_file *file, sm_zip_catalog *catalog)
-{
-    unz_global_info64 info;
-    if (unzGetGlobalInfo64(archive, &info) != UNZ_OK)
-        return false;
-    catalog->count = info.number_entry;
-    for (; catalog->listed < catalog->count && catalog->listed < SM_MOST_MEMBERS; catalog->listed++)
-        if ((catalog->listed ? unzGoToNextFile : unzGoToFirstFile)(archive) != UNZ_OK ||
-            !locate_member(archive, file, &catalog->members[catalog->listed]))
-            return false;
-    return true;
+    return find_data(zip, numbers[2], &member->packed);
 }
 
 sm_status sm_read_zip_catalog(sm_window *window, const sm_file *file, sm_zip_catalog *catalog)
 {
+    const archive zip = {window, file};
+    uint64_t at = 0;
     *catalog = (sm_zip_catalog){.count = 0};
-    sm_zip_stream stream = {window->channel, file, .size = file->size, .window = window};
-    zlib_filefunc64_def functions = operations(&stream);
-    unzFile archive = unzOpen2_64(file->name, &functions);
-    bool listed = archive && list_members(archive, file, catalog);
-    if (archive)
-        unzClose(archive);
-    SM_TRY(sm_failure(window->channel->error));
-    if (listed)
-        return SM_OK;
-    return sm_fail(window->channel->error, SM_BAD_INPUT,
-                   "%s: the .npz file is cut short, damaged, encrypted or not made by NumPy; "
-                   "save or copy it again",
-                   file->name);
-}
-
-static sm_status check_written(const sm_zip_writer *writer, bool written)
-{
-    sm_error *error = writer->stream.channel->error;
-    SM_TRY(sm_failure(error));
-    if (written)
-        return SM_OK;
-    return sm_fail(error, SM_IO_FAILED, "%s: cannot write the archive", writer->stream.file->name);
-}
-
-sm_status sm_zip_open(sm_zip_writer *writer, sm_channel *channel, const sm_file *file)
-{
-    writer->stream = (sm_zip_stream){.channel = channel, .file = file};
-    zlib_filefunc64_def functions = operations(&writer->stream);
-    writer->archive = zipOpen2_64(file->name, APPEND_STATUS_CREATE, NULL, &functions);
-    return check_written(writer, writer->archive != NULL);
-}
-
-sm_status sm_zip_begin_member(sm_zip_writer *writer, const char *name)
-{
-    zip_fileinfo info = {.tmz_date = {.tm_mday = 1, .tm_year = 1980}};
-    int code = zipOpenNewFileInZip64(writer->archive, name, &info, NULL, 0, NULL, 0, NULL, 0, 0, 1);
-    return check_written(writer, code == ZIP_OK);
-}
-
-sm_status sm_zip_write(sm_zip_writer *writer, const void *data, size_t bytes)
-{
-    return check_written(writer,
-                         zipWriteInFileInZip(writer->archive, data, (unsigned)bytes) == ZIP_OK);
-}
-
-sm_status sm_zip_close(sm_zip_writer *writer)
-{
-    return check_written(writer, writer->archive && zipClose(writer->archive, NULL) == ZIP_OK);
+    SM_TRY(find_directory(zip, &at, &catalog->count));
+    for (; catalog->listed < sm_min(catalog->count, SM_MOST_MEMBERS); catalog->listed++)
+        SM_TRY(read_entry(zip, &at, &catalog->members[catalog->listed]));
+    return SM_OK;
 }

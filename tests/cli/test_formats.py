@@ -194,6 +194,31 @@ def test_fortran_order_in_many_tiles(starmeans, code, columns):
     np.testing.assert_array_equal(twice, np.vstack([array, array]))
 
 
+def test_npz_in_other_forms_of_zip(starmeans, monkeypatch):
+    matrix = counts(50, 30)
+    with monkeypatch.context() as patch:
+        patch.setattr(zipfile, "ZIP64_LIMIT", 200)
+        sp.save_npz("a.npz", matrix)
+    assert b"PK\6\6" in Path("a.npz").read_bytes()
+    assert_same(sparse(starmeans, "a.npz"), matrix)
+    for length in 4071, 4072, 65535:
+        with zipfile.ZipFile("converted.npz", "a") as archive:
+            archive.comment = b"x" * length
+        assert_same(sparse(starmeans, Path("converted.npz").rename("b.npz")), matrix)
+
+
+def test_npz_with_arrays_past_4_gib(starmeans):
+    """A hole in the file puts them there."""
+    matrix = counts(50, 30)
+    sp.save_npz("small.npz", matrix)
+    with zipfile.ZipFile("small.npz") as small, zipfile.ZipFile("a.npz", "w") as large:
+        for name in small.namelist():
+            large.writestr(name, small.read(name))
+            large.start_dir += 3 << 29
+    assert_same(sparse(starmeans, "a.npz"), matrix)
+    Path("a.npz").unlink()
+
+
 def cluto_text(matrix):
     text = f"{matrix.shape[0]} {matrix.shape[1]} {matrix.nnz}\n"
     for row in matrix:
