@@ -19,6 +19,11 @@ INLINE ints load_some(const void *from, uint32_t count)
     return (ints)_mm256_maskload_ps(from, (__m256i)wanted);
 }
 
+INLINE ints permute(ints words, ints indices)
+{
+    return (ints)_mm256_permutevar8x32_epi32((__m256i)words, (__m256i)indices);
+}
+
 INLINE uint32_t store_chosen(uint32_t *to, ints words, uint32_t bits)
 {
     return store_by_words(to, words, bits);

@@ -18,6 +18,11 @@ INLINE ints load_some(const void *from, uint32_t count)
     return (ints)_mm512_maskz_loadu_epi32((__mmask16)_bzhi_u32(0xffff, count), from);
 }
 
+INLINE ints permute(ints words, ints indices)
+{
+    return (ints)_mm512_permutexvar_epi32((__m512i)indices, (__m512i)words);
+}
+
 INLINE uint32_t store_chosen(uint32_t *to, ints words, uint32_t bits)
 {
     store(to, (ints)_mm512_maskz_compress_epi32((__mmask16)bits, (__m512i)words));

@@ -225,3 +225,24 @@ ENTRY void judge(const sm_tile *tile, const sm_ranking *ranking, const sm_spread
     verdict->clear = clear & row_mask(tile->rows);
     verdict->contested = contested & row_mask(tile->rows);
 }
+
+INLINE uint32_t spend_lanes(const int32_t *losses, uint32_t labels, int32_t *words, uint32_t first,
+                            uint32_t count, uint32_t *spent)
+{
+    ints held = load_up_to(words + first, count);
+    held -= look_up(losses, labels, held & UINT8_MAX);
+    memcpy(words + first, &held, count * sizeof *words);
+    uint32_t low = at_most(__builtin_convertvector(held, floats), all(UINT8_MAX));
+    return store_chosen(spent, lane_numbers() + (int32_t)first, low & (uint32_t)row_mask(count));
+}
+
+ENTRY uint32_t spend(const int32_t *losses, uint32_t labels, int32_t *words, uint32_t first,
+                     uint32_t end, uint32_t *spent)
+{
+    uint32_t count = 0;
+    for (; first + LANES <= end; first += LANES)
+        count += spend_lanes(losses, labels, words, first, LANES, spent + count);
+    if (first < end)
+        count += spend_lanes(losses, labels, words, first, end - first, spent + count);
+    return count;
+}

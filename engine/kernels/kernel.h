@@ -195,6 +195,11 @@ typedef struct sm_kernel {
     /* Turns a ranking of centers into bounds on true distances, and tightens `bounds` by them. */
     void (*judge)(const sm_tile *tile, const sm_ranking *ranking, const sm_spread *spread,
                   sm_bounds *bounds, sm_verdict *verdict);
+    /* Takes from each of the words `first` to `end` the loss that its low byte names, if that is
+     * one of `labels`, and lists those that are then below 256. Both lists are touched in whole
+     * lines. */
+    uint32_t (*spend)(const int32_t *losses, uint32_t labels, int32_t *words, uint32_t first,
+                      uint32_t end, uint32_t *spent);
     /* A probe hits every row with which its products add up to limit * 2^16, and none with which
      * they fall short by more than its count * 2^16. The limit is below 2^16. */
     void (*sweep)(const sm_sparse_tile *tile, const sm_term *terms, const sm_span *probes,

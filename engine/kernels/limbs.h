@@ -83,6 +83,9 @@ INLINE void add_to_limbs(const sm_grid *grid, uint32_t first, doubles values, sm
         bits64 sum = (bits64)load(sums[limb] + lane) + ((bits64)rounded - (bits64)rounder);
         store(sums[limb] + lane, (ints)sum);
         values -= rounded - rounder;
+        /* A lane of set bits is a NaN. */
+        if (at_most((floats)(values != 0), all(0)) == (1U << LANES) - 1)
+            return;
     }
 }
 

@@ -21,6 +21,12 @@ INLINE ints load_some(const void *from, uint32_t count)
     return load_by_words(from, count);
 }
 
+INLINE ints permute(ints words, ints indices)
+{
+    return (ints)vqtbl1q_u8((uint8x16_t)words,
+                            (uint8x16_t)((indices & 3) * 0x04040404 + 0x03020100));
+}
+
 INLINE uint32_t store_chosen(uint32_t *to, ints words, uint32_t bits)
 {
     return store_by_words(to, words, bits);

@@ -19,6 +19,12 @@ INLINE ints load_some(const void *from, uint32_t count)
     return load_by_words(from, count);
 }
 
+INLINE ints permute(ints words, ints indices)
+{
+    indices &= 3;
+    return (ints){words[indices[0]], words[indices[1]], words[indices[2]], words[indices[3]]};
+}
+
 INLINE uint32_t store_chosen(uint32_t *to, ints words, uint32_t bits)
 {
     return store_by_words(to, words, bits);

@@ -310,7 +310,8 @@ ENTRY void measure(const sm_frame *frame, const void *const *rows, const sm_prob
                           present(count, first, LANES), lower + first, upper + first);
 }
 
-/* With at most `most` columns, the compiler drops the shuffles that would make the other lines. */
+/* A line holds one column of LANES rows. With at most `most` columns, the compiler drops the
+ * shuffles that would make the other lines. Narrow rows are framed after that, in fewer vectors. */
 INLINE floats pack_float_columns(const sm_frame *frame, bool wide, const void *const *rows,
                                  sm_tile *tile, uint32_t lane, uint32_t first, uint32_t count,
                                  uint32_t most)
@@ -318,19 +319,28 @@ INLINE floats pack_float_columns(const sm_frame *frame, bool wide, const void *c
     ints lines[LANES];
     UNROLLED
     for (uint32_t row = 0; row < LANES; row++)
-        lines[row] = (ints)framed(frame, wide, rows[row], first, count);
+        lines[row] = wide ? (ints)framed(frame, true, rows[row], first, count)
+                          : load_some((const float *)rows[row] + first, count);
     transpose(lines);
-    store_lines(tile, lane, first, count < most ? count : most, lines);
     floats squares[2] = {0};
     UNROLLED
-    for (uint32_t line = 0; line < most; line++)
-        squares[line % 2] =
-            multiply_add((floats)lines[line], (floats)lines[line], squares[line % 2]);
+    for (uint32_t line = 0; line < most; line++) {
+        if (line >= count)
+            break;
+        floats values = (floats)lines[line];
+        if (!wide && frame->origin)
+            values -= ((const float *)frame->origin)[first + line];
+        if (!wide)
+            values *= (float)frame->scale;
+        store(tile->words + (size_t)(first + line) * SM_TILE_ROWS + lane, (ints)values);
+        squares[line % 2] = multiply_add(values, values, squares[line % 2]);
+    }
     return squares[0] + squares[1];
 }
 
-INLINE lane_figures pack_floats(sm_frame frame, bool wide, const void *const *rows, uint32_t count,
-                                sm_tile *tile, uint32_t lane)
+/* Returns the rows' squares. */
+INLINE floats pack_floats(sm_frame frame, bool wide, const void *const *rows, uint32_t count,
+                          sm_tile *tile, uint32_t lane)
 {
     const void *padded[LANES];
     if (count < LANES) {
@@ -338,15 +348,15 @@ INLINE lane_figures pack_floats(sm_frame frame, bool wide, const void *const *ro
             padded[row] = rows[row < count ? row : 0];
         rows = padded;
     }
-    byte_sums sums = {0};
+    floats squares = {0};
     for (uint32_t first = 0; first < frame.columns; first += LANES) {
         uint32_t columns = present(frame.columns, first, LANES);
-        sums.levels +=
+        squares +=
             columns <= LANES / 2
                 ? pack_float_columns(&frame, wide, rows, tile, lane, first, columns, LANES / 2)
                 : pack_float_columns(&frame, wide, rows, tile, lane, first, columns, LANES);
     }
-    return figures_of(all(1), sums, SM_FLOATS, frame.columns);
+    return squares;
 }
 
 /* Lanes past the `count` rows repeat the words of the first. */
@@ -366,23 +376,45 @@ ENTRY lane_figures pack_bytes(const sm_frame *frame, const void *const *rows, ui
     return figures;
 }
 
+/* Returns a bit for each of the tile's rows that is left out. */
+INLINE uint64_t store_figures(sm_tile *tile, uint32_t lane, lane_figures figures)
+{
+    store(tile->scale + lane, (ints)figures.scale);
+    store(tile->square + lane, (ints)figures.square);
+    store(tile->error + lane, (ints)figures.error);
+    return (uint64_t)left_out(figures) << lane;
+}
+
+/* The figures come after all the words, since each takes a long chain of steps. */
+INLINE uint64_t pack_all_floats(sm_frame frame, bool wide, const void *const *rows, uint32_t count,
+                                sm_tile *tile)
+{
+    for (uint32_t lane = 0; lane < count; lane += LANES)
+        store(tile->square + lane,
+              (ints)pack_floats(frame, wide, rows + lane, present(count, lane, LANES), tile, lane));
+    uint64_t out = 0;
+    for (uint32_t lane = 0; lane < count; lane += LANES) {
+        byte_sums sums = {.levels = (floats)load(tile->square + lane)};
+        out |= store_figures(tile, lane, figures_of(all(1), sums, SM_FLOATS, frame.columns));
+    }
+    return out;
+}
+
 ENTRY void pack(const sm_frame *frame, sm_precision precision, const void *const *rows,
                 uint32_t count, sm_tile *tile, uint32_t *staging)
 {
     tile->precision = precision;
     tile->depth = sm_depth(precision, frame->columns);
     tile->rows = count;
-    for (uint32_t lane = 0; lane < count; lane += LANES) {
-        uint32_t in_lanes = present(count, lane, LANES);
-        lane_figures figures =
-            precision == SM_BYTES ? pack_bytes(frame, rows + lane, in_lanes, tile, lane, staging)
-            : frame->wide         ? pack_floats(*frame, true, rows + lane, in_lanes, tile, lane)
-                                  : pack_floats(*frame, false, rows + lane, in_lanes, tile, lane);
-        store(tile->scale + lane, (ints)figures.scale);
-        store(tile->square + lane, (ints)figures.square);
-        store(tile->error + lane, (ints)figures.error);
-        for (uint32_t out = left_out(figures); out; out &= out - 1)
-            for (size_t word = 0; word < tile->depth; word++)
-                tile->words[word * SM_TILE_ROWS + lane + (size_t)__builtin_ctz(out)] = 0;
-    }
+    uint64_t out = 0;
+    if (precision == SM_FLOATS)
+        out = frame->wide ? pack_all_floats(*frame, true, rows, count, tile)
+                          : pack_all_floats(*frame, false, rows, count, tile);
+    for (uint32_t lane = 0; precision == SM_BYTES && lane < count; lane += LANES)
+        out |= store_figures(
+            tile, lane,
+            pack_bytes(frame, rows + lane, present(count, lane, LANES), tile, lane, staging));
+    for (; out; out &= out - 1)
+        for (size_t word = 0; word < tile->depth; word++)
+            tile->words[word * SM_TILE_ROWS + (size_t)__builtin_ctzll(out)] = 0;
 }

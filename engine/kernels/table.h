@@ -16,8 +16,8 @@
         .name = (kernel_name), .pack = pack, .round = round_board, .place = place_probe,           \
         .try_groups = try_groups, .measure = measure, .reopen = reopen,                            \
         .find_rivals = find_rivals, .conclude = conclude, .loosen = loosen, .encode = encode,      \
-        .score = score, .rank = rank, .select = select_rows, .judge = judge, .sweep = sweep,       \
-        .to_doubles = to_doubles, .to_floats = to_floats, .to_bytes = to_bytes,                    \
+        .score = score, .rank = rank, .select = select_rows, .judge = judge, .spend = spend,       \
+        .sweep = sweep, .to_doubles = to_doubles, .to_floats = to_floats, .to_bytes = to_bytes,    \
         .squared_distance = squared_distance, .dot = dot, .rescale = rescale, .pull = pull,        \
         .screen = screen, .divide_groups = divide_groups, .survey = survey, .add_row = add_row,    \
         .add_entries = add_entries, .carry = carry, .divide = divide, .gower = gower,              \

@@ -44,6 +44,8 @@ INLINE double folded(doubles a);
 INLINE floats load_halves(const uint16_t *from);
 /* Stores the low byte of each lane. */
 INLINE void store_bytes(unsigned char *to, ints words);
+/* For each lane, the word in the lane that its index names, modulo LANES. */
+INLINE ints permute(ints words, ints indices);
 /* Stores the lanes whose bits are set, one after another, and returns their count. It may write a
  * whole vector. */
 INLINE uint32_t store_chosen(uint32_t *to, ints words, uint32_t bits);
@@ -110,6 +112,15 @@ INLINE floats all(float value)
 INLINE ints choose(ints mask, ints where_set, ints elsewhere)
 {
     return (mask & where_set) | (~mask & elsewhere);
+}
+
+/* Words from a table of `count`, in whole vectors. Indices past its last vector give 0. */
+INLINE ints look_up(const int32_t *table, uint32_t count, ints indices)
+{
+    ints found = {0};
+    for (int32_t first = 0; first < (int32_t)count; first += LANES)
+        found = choose((indices & -LANES) == first, permute(load(table + first), indices), found);
+    return found;
 }
 
 /* How many of the `width` columns from `first` on exist. */

@@ -40,8 +40,8 @@ static void lay_out(sm_plan *plan, void *state)
         if (!grouped)
             sm_take_search(plan, &own->search, &lloyd->centers, k);
         own->search.tight_lower = lloyd->online;
-        own->moves.before = sm_take(plan, "row state", batch_rows, sizeof(int32_t));
-        own->moves.points = sm_take(plan, "row state", batch_rows, sizeof(uint32_t));
+        own->labels = sm_take(plan, "row state", batch_rows, sizeof(int32_t));
+        own->moves = sm_take(plan, "row state", batch_rows, sizeof(sm_move));
         sm_take_patch(plan, &own->patch, source);
         if (lloyd->online)
             sm_take_online_task(plan, &own->task, source, k);
@@ -66,22 +66,22 @@ static bool pulls(const sm_lloyd *lloyd)
 
 /* Finds the rows that move by comparing their labels, without a branch for each. */
 static sm_status relabel(const sm_lloyd *lloyd, unsigned thread, const sm_points *points,
-                         int32_t *labels)
+                         int32_t *labels, size_t *moved)
 {
     sm_lloyd_worker *own = &lloyd->workers[thread];
-    const int32_t *before = memcpy(own->moves.before, labels, points->batch.count * sizeof *labels);
+    const int32_t *before = memcpy(own->labels, labels, points->batch.count * sizeof *labels);
     if (pulls(lloyd))
         sm_label_online(&own->task, &own->search, points, labels);
     else if (lloyd->keeps == SM_GROUP_BOUNDS)
         SM_TRY(label_within_bounds(lloyd, thread, points, labels));
     else
         sm_label_points(&own->search, &lloyd->centers, points, labels);
-    size_t moved = 0;
-    for (uint32_t point = 0; point < points->batch.count; point++) {
-        own->moves.points[moved] = point;
-        moved += labels[point] != before[point];
+    sm_move *move = own->moves;
+    for (uint32_t point = 0, count = (uint32_t)points->batch.count; point < count; point++) {
+        *move = (sm_move){point, before[point], labels[point]};
+        move += move->from != move->to;
     }
-    own->moves.count = moved;
+    *moved = (size_t)(move - own->moves);
     return SM_OK;
 }
 
@@ -90,27 +90,18 @@ static sm_status assign_points(void *state, unsigned thread, const sm_points *po
 {
     const sm_lloyd *lloyd = state;
     sm_lloyd_worker *own = &lloyd->workers[thread];
-    const sm_moves *moves = &own->moves;
     int32_t *words = NULL;
     SM_TRY(sm_ledger_lend(&lloyd->labels, thread, sm_rows_of(points), lloyd->blank, &words));
     if (lloyd->blank)
         memset(words, 0xff, points->batch.count * sizeof *words);
+    size_t moved = 0;
     if (lloyd->keeps == SM_MARGIN)
-        sm_renew_margins(&lloyd->margins, &own->search, points, words, &own->moves);
+        moved = sm_renew_margins(&lloyd->margins, &own->search, points, words, own->moves);
     else
-        SM_TRY(relabel(lloyd, thread, points, words));
-    for (size_t index = 0; index < moves->count; index++) {
-        if (points->batch.starts && index + 2 < moves->count) {
-            uint32_t later = moves->points[index + 2];
-            sm_sums_prefetch(&lloyd->sums, thread, sm_point(points, later), moves->before[later]);
-            sm_sums_prefetch(&lloyd->sums, thread, sm_point(points, later), words[later]);
-        }
-        uint32_t point = moves->points[index];
-        sm_sums_move(&lloyd->sums, thread, points, point, moves->before[point],
-                     sm_kept_label(lloyd, words[point]));
-    }
-    own->moved += (int64_t)moves->count;
-    bool changed = moves->count || lloyd->blank || lloyd->keeps == SM_MARGIN;
+        SM_TRY(relabel(lloyd, thread, points, words, &moved));
+    sm_sums_move(&lloyd->sums, thread, points, own->moves, moved);
+    own->moved += (int64_t)moved;
+    bool changed = moved || lloyd->blank || lloyd->keeps == SM_MARGIN;
     return changed ? sm_ledger_save(&lloyd->labels, thread, sm_rows_of(points)) : SM_OK;
 }
 
@@ -266,7 +257,7 @@ static sm_status tally_points(void *state, unsigned thread, const sm_points *poi
 {
     const sm_lloyd *lloyd = state;
     sm_lloyd_worker *own = &lloyd->workers[thread];
-    int32_t *labels = own->moves.before;
+    int32_t *labels = own->labels;
     if (lloyd->online) { /* its labels are those of the tasks' centers */
         sm_label_points(&own->search, &lloyd->centers, points, labels);
     } else {

@@ -19,7 +19,8 @@ typedef enum sm_keepsake {
 typedef struct sm_lloyd_worker {
     sm_search search;
     sm_online_task task;
-    sm_moves moves; /* of a batch */
+    sm_move *moves; /* this and the next of a batch */
+    int32_t *labels;
     sm_patch patch; /* of a center; for dense rows, only `after` */
     int64_t moved;
 } sm_lloyd_worker;

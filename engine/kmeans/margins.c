@@ -6,7 +6,8 @@
 
 enum {
     LABEL_VALUES = UINT8_MAX + 1,
-    MOST_SEARCH_WORK = 1024
+    MOST_SEARCH_WORK = 1024,
+    STRETCH = 512 /* words that are spent at once */
 };
 
 bool sm_margins_suit(const sm_source *source, uint32_t k)
@@ -26,9 +27,15 @@ void sm_margins_follow(sm_margins *margins, const float *drifts)
     }
 }
 
-static void search_tile(const sm_margins *margins, sm_search *search, const sm_points *points,
-                        int32_t *words, sm_moves *moves)
+/* Returns the end of the moves. */
+static sm_move *search_tile(const sm_margins *margins, sm_search *search, const sm_points *points,
+                            int32_t *words, const uint32_t *listed, uint32_t count, sm_move *move)
 {
+    sm_search_afresh(search, points, 0);
+    search->count = count;
+    memcpy(search->points, listed, count * sizeof *listed);
+    for (uint32_t row = 0; points->unprepared && row < count; row++)
+        sm_prepare_point(margins->centers->source, points, listed[row]);
     sm_search_run(search, margins->centers, points);
     int32_t renewed[SM_TILE_ROWS];
     for (uint32_t row = 0; row < SM_TILE_ROWS; row++) {
@@ -37,36 +44,33 @@ static void search_tile(const sm_margins *margins, sm_search *search, const sm_p
         units = units < MOST_UNITS ? units : MOST_UNITS;
         renewed[row] = (int32_t)units * LABEL_VALUES + search->labels[row];
     }
-    size_t moved = moves->count;
-    for (uint32_t row = 0; row < search->count; row++) {
-        uint32_t point = search->points[row];
-        int32_t before = moves->before[point] = sm_label_in(words[point]);
-        words[point] = sm_absent(points, point) ? SM_UNLABELLED : renewed[row];
-        moves->points[moved] = point;
-        moved += sm_label_in(words[point]) != before;
+    for (uint32_t row = 0; points->absent && row < count; row++)
+        renewed[row] = points->absent[listed[row]] ? SM_UNLABELLED : renewed[row];
+    for (uint32_t row = 0; row < count; row++) {
+        sm_move found = {listed[row], sm_label_in(words[listed[row]]), sm_label_in(renewed[row])};
+        words[found.point] = renewed[row];
+        *move = found;
+        move += found.from != found.to;
     }
-    moves->count = moved;
+    return move;
 }
 
-void sm_renew_margins(const sm_margins *margins, sm_search *search, const sm_points *points,
-                      int32_t *words, sm_moves *moves)
+size_t sm_renew_margins(const sm_margins *margins, sm_search *search, const sm_points *points,
+                        int32_t *words, sm_move *moves)
 {
-    /* The movers overwrite this list from its start, as it is used up. */
-    uint32_t *doubtful = moves->points;
-    size_t count = 0;
-    for (uint32_t point = 0, end = (uint32_t)points->batch.count; point < end; point++) {
-        int32_t word = words[point] - margins->losses[(uint8_t)words[point]];
-        words[point] = word;
-        doubtful[count] = point;
-        count += word < LABEL_VALUES;
+    const sm_centers *centers = margins->centers;
+    uint32_t doubtful[STRETCH + 2 * SM_TILE_ROWS];
+    uint32_t count = 0;
+    sm_move *move = moves;
+    for (uint32_t first = 0, rows = (uint32_t)points->batch.count; first < rows; first += STRETCH) {
+        uint32_t end = (uint32_t)sm_min(first + STRETCH, rows);
+        count += centers->kernel->spend(margins->losses, centers->count, words, first, end,
+                                        doubtful + count);
+        while (count >= SM_TILE_ROWS || (count && end == rows)) {
+            uint32_t taken = (uint32_t)sm_min(count, SM_TILE_ROWS);
+            count -= taken;
+            move = search_tile(margins, search, points, words, doubtful + count, taken, move);
+        }
     }
-    for (size_t place = 0; points->unprepared && place < count; place++)
-        sm_prepare_point(margins->centers->source, points, doubtful[place]);
-    moves->count = 0;
-    for (size_t first = 0; first < count; first += SM_TILE_ROWS) {
-        sm_search_afresh(search, points, 0);
-        search->count = (uint32_t)sm_min(count - first, SM_TILE_ROWS);
-        memcpy(search->points, doubtful + first, search->count * sizeof *doubtful);
-        search_tile(margins, search, points, words, moves);
-    }
+    return (size_t)(move - moves);
 }

@@ -29,6 +29,7 @@ void sm_model_init(sm_model *model, sm_job *job, const sm_data *data,
         .capacity = options->k,
         .outcome = {.labels_csv = options->labels_csv, .cluster_count = options->k},
     };
+    model->extent.rows = data->rows.count;
     model->extent.limbs = sm_count_limbs(&model->source, &model->extent);
 }
 

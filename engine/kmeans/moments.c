@@ -54,12 +54,12 @@ static void add_squares(const sm_moments *moments, unsigned thread, const sm_poi
     row.values = terms;
     for (uint32_t entry = 0; entry < row.length; entry++)
         terms[entry] = scaled_square(model, row.indices ? row.indices[entry] : entry, terms[entry]);
-    sm_sums_add(&moments->sums, thread, 0, &row, true, weight);
+    sm_sums_add(&moments->sums, thread, 0, row, true, weight);
     if (!row.indices)
         return;
     for (uint32_t entry = 0; entry < row.length; entry++)
         terms[entry] = -scaled_square(model, row.indices[entry], 0);
-    sm_sums_add(&moments->sums, thread, 0, &row, true, weight);
+    sm_sums_add(&moments->sums, thread, 0, row, true, weight);
 }
 
 static void add_zeros(const sm_moments *moments)
@@ -68,7 +68,7 @@ static void add_zeros(const sm_moments *moments)
     uint32_t columns = sm_columns(&model->source);
     for (uint32_t column = 0; column < columns; column++)
         model->deviations[column] = scaled_square(model, column, 0);
-    sm_sums_add(&moments->sums, 0, 0, &(sm_row){model->deviations, NULL, columns}, true,
+    sm_sums_add(&moments->sums, 0, 0, (sm_row){model->deviations, NULL, columns}, true,
                 model->total_weight);
 }
 
@@ -77,7 +77,7 @@ static sm_status visit(void *state, unsigned thread, const sm_points *points)
     const sm_moments *moments = state;
     for (size_t point = 0; point < points->batch.count; point++) {
         if (!moments->squaring)
-            sm_sums_move(&moments->sums, thread, points, point, -1, 0);
+            sm_sums_move(&moments->sums, thread, points, &(sm_move){(uint32_t)point, -1, 0}, 1);
         else if (sm_weight(points, point) > 0)
             add_squares(moments, thread, points, point);
     }

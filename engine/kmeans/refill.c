@@ -25,7 +25,8 @@ static sm_status move_row(const sm_lloyd *lloyd, uint64_t row, uint32_t cluster)
     int32_t *word = NULL;
     SM_TRY(sm_read_point(&lloyd->sweep, row, &points));
     SM_TRY(sm_ledger_lend(&lloyd->labels, 0, rows, false, &word));
-    sm_sums_move(&lloyd->sums, 0, &points, 0, sm_kept_label(lloyd, *word), (int32_t)cluster);
+    sm_sums_move(&lloyd->sums, 0, &points,
+                 &(sm_move){0, sm_kept_label(lloyd, *word), (int32_t)cluster}, 1);
     *word = (int32_t)cluster;
     SM_TRY(sm_ledger_save(&lloyd->labels, 0, rows));
     if (lloyd->keeps != SM_GROUP_BOUNDS)

@@ -5,11 +5,12 @@
 #include <sched.h>
 
 enum {
-    TOP_LIMB_BITS = 22, /* of a value; the other 40 are for the number of rows */
+    SUM_BITS = 60, /* of a top limb, for a value and the number of rows */
     ROWS_BETWEEN_CARRIES = 4096,
     LOWEST_EXPONENT = DBL_MIN_EXP - DBL_MANT_DIG,
     PRIVATE_COPY_BYTES = 1024 * 1024, /* larger sums have too many clusters for threads to meet */
-    MESSAGE_LIMBS = 4096
+    MESSAGE_LIMBS = 4096,
+    MOVES_AHEAD = 2
 };
 
 /* The first limb of a cluster holds these. Those of the weight and the columns follow. */
@@ -50,9 +51,16 @@ static bit_range column_range(const sm_sums *sums, size_t column)
     return weighted(sums, range_of(sums->extent->largest[column], sums->extent->finest[column]));
 }
 
-static uint32_t limbs_for(bit_range range)
+/* The more a top limb holds, the more values leave the other limbs alone. */
+static int top_bits(const sm_sums *sums)
 {
-    int below_top = range.high - range.low - TOP_LIMB_BITS;
+    int row_bits = 64 - __builtin_clzll(sums->extent->rows | 1);
+    return (int)sm_min((uint64_t)(SUM_BITS - row_bits), SM_LIMB_BITS);
+}
+
+static uint32_t limbs_for(const sm_sums *sums, bit_range range)
+{
+    int below_top = range.high - range.low - top_bits(sums);
     return below_top > 0 ? 2 + (uint32_t)(below_top - 1) / SM_LIMB_BITS : 1;
 }
 
@@ -71,15 +79,15 @@ static uint32_t group_limbs(const sm_sums *sums, size_t group)
         return typical_limbs(sums->source);
     uint32_t limbs = 1;
     for (size_t lane = 0; lane < SM_SUM_COLUMNS; lane++)
-        limbs =
-            (uint32_t)sm_max(limbs, limbs_for(column_range(sums, group * SM_SUM_COLUMNS + lane)));
+        limbs = (uint32_t)sm_max(
+            limbs, limbs_for(sums, column_range(sums, group * SM_SUM_COLUMNS + lane)));
     return limbs;
 }
 
-static void set_rounders(const sm_grid *grid, size_t column, bit_range range)
+static void set_rounders(const sm_sums *sums, const sm_grid *grid, size_t column, bit_range range)
 {
     const uint32_t *limbs = grid->first_limb + column / SM_SUM_COLUMNS;
-    int unit = range.high - TOP_LIMB_BITS - (int)(limbs[1] - limbs[0] - 1) * SM_LIMB_BITS;
+    int unit = range.high - top_bits(sums) - (int)(limbs[1] - limbs[0] - 1) * SM_LIMB_BITS;
     unit = unit < LOWEST_EXPONENT ? LOWEST_EXPONENT : unit;
     for (uint32_t limb = limbs[1]; limb-- > limbs[0]; unit += SM_LIMB_BITS)
         grid->rounders[limb][column % SM_SUM_COLUMNS] = ldexp(1.5, unit + 52);
@@ -92,7 +100,7 @@ static size_t group_count(const sm_source *source)
 
 static uint32_t weight_limbs(const sm_sums *sums)
 {
-    return sums->source->weights ? limbs_for(weight_range(sums->extent)) : 0;
+    return sums->source->weights ? limbs_for(sums, weight_range(sums->extent)) : 0;
 }
 
 static void build_grids(const sm_sums *sums)
@@ -101,12 +109,12 @@ static void build_grids(const sm_sums *sums)
     first_limb[0] = 1;
     first_limb[1] = 1 + weight_limbs(sums);
     for (size_t lane = 0; lane < SM_SUM_COLUMNS; lane++)
-        set_rounders(&sums->weight_grid, lane, weight_range(sums->extent));
+        set_rounders(sums, &sums->weight_grid, lane, weight_range(sums->extent));
     for (size_t group = 0; group < group_count(sums->source); group++) {
         first_limb[group + 2] = first_limb[group + 1] + group_limbs(sums, group);
         for (size_t column = group * SM_SUM_COLUMNS; column < (group + 1) * SM_SUM_COLUMNS;
              column++)
-            set_rounders(&sums->grid, column, column_range(sums, column));
+            set_rounders(sums, &sums->grid, column, column_range(sums, column));
     }
 }
 
@@ -123,7 +131,7 @@ size_t sm_count_uniform_limbs(const sm_source *source, const sm_extent *extent, 
                               double finest)
 {
     sm_sums sums = {.source = source, .extent = extent};
-    uint32_t limbs = limbs_for(weighted(&sums, range_of(largest, finest)));
+    uint32_t limbs = limbs_for(&sums, weighted(&sums, range_of(largest, finest)));
     return 1 + weight_limbs(&sums) + group_count(source) * limbs;
 }
 
@@ -175,56 +183,95 @@ static void carry(const sm_sums *sums, sm_limb *limbs)
         sums->source->job->kernel->carry(&sums->weight_grid, limbs);
 }
 
-static void mark(const sm_sums *sums, uint32_t cluster, const sm_row *row)
+static void mark(const sm_sums *sums, uint32_t cluster, sm_row row)
 {
     uint8_t *marks = sm_sums_marks(sums, cluster);
-    if (!row->indices)
+    if (!row.indices)
         memset(marks, 1, group_count(sums->source));
-    for (uint32_t entry = 0; row->indices && entry < row->length; entry++)
-        marks[row->indices[entry] / SM_SUM_COLUMNS] = 1;
+    for (uint32_t entry = 0; row.indices && entry < row.length; entry++)
+        marks[row.indices[entry] / SM_SUM_COLUMNS] = 1;
 }
 
-static bool is_shared(const sm_sums *sums)
+/* One thread's way to the sums, with all that adding a row needs at hand. */
+typedef struct adder {
+    const sm_sums *sums;
+    const sm_kernel *kernel;
+    sm_limb *limbs;
+    bool shared;
+    bool weighted;
+} adder;
+
+static adder adder_for(const sm_sums *sums, unsigned thread)
 {
-    return sums->copies < sums->source->job->phase->pool.threads;
+    const sm_job *job = sums->source->job;
+    bool shared = sums->copies < job->phase->pool.threads;
+    return (adder){sums, job->kernel, limbs_of(sums, shared ? 0 : thread, 0), shared,
+                   sums->source->weights != NULL};
 }
 
-void sm_sums_prefetch(const sm_sums *sums, unsigned thread, sm_row row, int32_t cluster)
+static inline __attribute__((always_inline)) void add(const adder *to, size_t cluster, sm_row row,
+                                                      bool wide, double weight)
+{
+    const sm_sums *sums = to->sums;
+    sm_limb *limbs = to->limbs + cluster * sums->cluster_limbs;
+    int64_t *tallies = limbs[0];
+    while (to->shared && __atomic_exchange_n(&tallies[LOCK], 1, __ATOMIC_ACQUIRE))
+        sched_yield();
+    if (row.indices)
+        to->kernel->add_entries(&sums->grid, row.values, row.indices, row.length, weight, limbs);
+    else
+        to->kernel->add_row(&sums->grid, row.values, wide, weight, limbs);
+    if (to->weighted)
+        to->kernel->add_row(&sums->weight_grid, &(double){weight}, true, 1, limbs);
+    if (sums->marks)
+        mark(sums, (uint32_t)cluster, row);
+    tallies[MEMBERS] += weight > 0 ? 1 : -1;
+    tallies[CHANGES] = 1;
+    if (++tallies[UNCARRIED] == ROWS_BETWEEN_CARRIES)
+        carry(sums, limbs);
+    if (to->shared)
+        __atomic_store_n(&tallies[LOCK], 0, __ATOMIC_RELEASE);
+}
+
+void sm_sums_add(const sm_sums *sums, unsigned thread, uint32_t cluster, sm_row row, bool wide,
+                 double weight)
+{
+    adder to = adder_for(sums, thread);
+    add(&to, cluster, row, wide, weight);
+}
+
+/* Each entry of a sparse row would miss the cache. */
+static void prefetch_entries(const adder *to, sm_row row, int32_t cluster)
 {
     if (cluster < 0)
         return;
-    sm_limb *limbs = limbs_of(sums, is_shared(sums) ? 0 : thread, (size_t)cluster);
+    sm_limb *limbs = to->limbs + (size_t)cluster * to->sums->cluster_limbs;
     for (uint32_t entry = 0; entry < row.length; entry++) {
-        const uint32_t *first_limb = sums->grid.first_limb + row.indices[entry] / SM_SUM_COLUMNS;
+        const uint32_t *first_limb =
+            to->sums->grid.first_limb + row.indices[entry] / SM_SUM_COLUMNS;
         __builtin_prefetch(limbs[first_limb[0]], 1);
         __builtin_prefetch(limbs[first_limb[1] - 1], 1);
     }
 }
 
-void sm_sums_add(const sm_sums *sums, unsigned thread, uint32_t cluster, const sm_row *row,
-                 bool wide, double weight)
+void sm_sums_move(const sm_sums *sums, unsigned thread, const sm_points *shared_points,
+                  const sm_move *moves, size_t count)
 {
-    const sm_job *job = sums->source->job;
-    bool shared = is_shared(sums);
-    sm_limb *limbs = limbs_of(sums, shared ? 0 : thread, cluster);
-    int64_t *tallies = limbs[0];
-    while (shared && __atomic_exchange_n(&tallies[LOCK], 1, __ATOMIC_ACQUIRE))
-        sched_yield();
-    if (row->indices)
-        job->kernel->add_entries(&sums->grid, row->values, row->indices, row->length, weight,
-                                 limbs);
-    else
-        job->kernel->add_row(&sums->grid, row->values, wide, weight, limbs);
-    if (sums->source->weights)
-        job->kernel->add_row(&sums->weight_grid, &weight, true, 1, limbs);
-    if (sums->marks)
-        mark(sums, cluster, row);
-    tallies[MEMBERS] += weight > 0 ? 1 : -1;
-    tallies[CHANGES] = 1;
-    if (++tallies[UNCARRIED] == ROWS_BETWEEN_CARRIES)
-        carry(sums, limbs);
-    if (shared)
-        __atomic_store_n(&tallies[LOCK], 0, __ATOMIC_RELEASE);
+    const adder to = adder_for(sums, thread);
+    const sm_points points = *shared_points;
+    for (const sm_move *move = moves; move < moves + count; move++) {
+        if (points.batch.starts && moves + count - move > MOVES_AHEAD) {
+            const sm_move *later = move + MOVES_AHEAD;
+            prefetch_entries(&to, sm_point(&points, later->point), later->from);
+            prefetch_entries(&to, sm_point(&points, later->point), later->to);
+        }
+        double weight = sm_weight(&points, move->point);
+        sm_row row = sm_point(&points, move->point);
+        if (weight > 0 && move->from >= 0)
+            add(&to, (size_t)move->from, row, points.wide, -weight);
+        if (weight > 0)
+            add(&to, (size_t)move->to, row, points.wide, weight);
+    }
 }
 
 typedef struct merging {

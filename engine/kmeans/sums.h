@@ -7,6 +7,7 @@
 
 /* The magnitudes that the grid must hold. */
 typedef struct sm_extent {
+    uint64_t rows;
     bool known;
     double *largest; /* by column, in whole groups */
     double *finest;
@@ -41,23 +42,18 @@ void sm_take_sums(sm_plan *plan, sm_sums *sums, const sm_source *source, const s
 void sm_sums_clear(sm_sums *sums);
 
 /* Adds a vector like a point, or with a negative weight takes it out. */
-void sm_sums_add(const sm_sums *sums, unsigned thread, uint32_t cluster, const sm_row *row,
-                 bool wide, double weight);
+void sm_sums_add(const sm_sums *sums, unsigned thread, uint32_t cluster, sm_row row, bool wide,
+                 double weight);
 
-/* Each entry of a sparse row misses the cache, unless this is called a few rows earlier. */
-void sm_sums_prefetch(const sm_sums *sums, unsigned thread, sm_row row, int32_t cluster);
+/* A point that goes from one cluster to another, or into one if `from` is negative. */
+typedef struct sm_move {
+    uint32_t point;
+    int32_t from;
+    int32_t to;
+} sm_move;
 
-/* Moves a point between clusters, or into one if `from` is negative. */
-static inline void sm_sums_move(const sm_sums *sums, unsigned thread, const sm_points *points,
-                                size_t point, int32_t from, int32_t to)
-{
-    double weight = sm_weight(points, point);
-    sm_row row = sm_point(points, point);
-    if (weight > 0 && from >= 0)
-        sm_sums_add(sums, thread, (uint32_t)from, &row, points->wide, -weight);
-    if (weight > 0)
-        sm_sums_add(sums, thread, (uint32_t)to, &row, points->wide, weight);
-}
+void sm_sums_move(const sm_sums *sums, unsigned thread, const sm_points *points,
+                  const sm_move *moves, size_t count);
 
 /* Gives every rank the totals of all threads and ranks, which the functions below read. Nothing
  * may be added until sm_sums_resume. */
