@@ -80,6 +80,11 @@ INLINE floats load_halves(const uint16_t *from)
     return _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)from));
 }
 
+INLINE ints load_bytes(const unsigned char *from)
+{
+    return (ints)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)from));
+}
+
 INLINE void store_bytes(unsigned char *to, ints words)
 {
     __m256i halves = _mm256_shuffle_epi8((__m256i)words, _mm256_set1_epi32(0x0c080400));

@@ -82,6 +82,11 @@ INLINE floats load_halves(const uint16_t *from)
     return _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)from));
 }
 
+INLINE ints load_bytes(const unsigned char *from)
+{
+    return (ints)_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)from));
+}
+
 INLINE void store_bytes(unsigned char *to, ints words)
 {
     _mm_storeu_si128((__m128i *)to, _mm512_cvtepi32_epi8((__m512i)words));

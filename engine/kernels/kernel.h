@@ -29,6 +29,10 @@ typedef struct sm_frame {
     bool wide;          /* rows and origin are double, not float */
     const void *origin; /* NULL for none */
     double scale;       /* a power of two that the rows' type can hold */
+    /* Boards can take rows of bytes as they are, without any error. A value is then its byte XOR
+     * `flip`, and the origin has whole values, both as floats and here, in sm_probe_words. */
+    const uint32_t *origin_bytes;
+    uint8_t flip;
 } sm_frame;
 
 /* Rounded rows, side by side. `error` is infinite, and the words are zero, for a row that is too

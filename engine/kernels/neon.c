@@ -82,6 +82,11 @@ INLINE floats load_halves(const uint16_t *from)
     return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from)));
 }
 
+INLINE ints load_bytes(const unsigned char *from)
+{
+    return (ints){from[0], from[1], from[2], from[3]};
+}
+
 INLINE void store_bytes(unsigned char *to, ints words)
 {
     uint8x8_t bytes = vqtbl1_u8((uint8x16_t)words, vcreate_u8(0x0c080400));

@@ -38,7 +38,7 @@ INLINE ints repeat_step(const uint32_t *words)
 }
 
 /* One row's products with LANES centers, from its running sums. */
-INLINE floats products(const ints sums[STEP_VECTORS], int vector, bool bytes, ints offsets)
+INLINE floats products_of(const ints sums[STEP_VECTORS], int vector, bool bytes, ints offsets)
 {
     ints first = sums[vector];
     ints second = {0};
@@ -51,12 +51,13 @@ INLINE floats products(const ints sums[STEP_VECTORS], int vector, bool bytes, in
                              : (floats)first;
 }
 
-INLINE void multiply_block(const sm_panel *panel, uint32_t depth, bool bytes,
-                           const uint32_t *const words[BLOCK_ROWS],
-                           ints sums[BLOCK_ROWS][STEP_VECTORS])
+INLINE void multiply_block(const sm_panel *panel, uint32_t depth, bool bytes, const sm_board *board,
+                           const uint32_t *list, ints sums[BLOCK_ROWS][STEP_VECTORS])
 {
+    const uint32_t *words[BLOCK_ROWS];
     UNROLLED
     for (int row = 0; row < BLOCK_ROWS; row++) {
+        words[row] = board->words + list[row] * sm_probe_words(SM_FLOATS, depth);
         UNROLLED
         for (int vector = 0; vector < STEP_VECTORS; vector++)
             sums[row][vector] = (ints){0};
@@ -117,12 +118,8 @@ INLINE void try_block(const sm_panels *panels, const sm_board *board, bool bytes
 {
     uint32_t place = group * panels->group_size + within;
     const sm_panel *panel = panel_at(panels, place);
-    const uint32_t *words[BLOCK_ROWS];
-    UNROLLED
-    for (int row = 0; row < BLOCK_ROWS; row++)
-        words[row] = board->words + list[row] * sm_probe_words(SM_FLOATS, panels->depth);
     ints sums[BLOCK_ROWS][STEP_VECTORS];
-    multiply_block(panel, panels->depth, bytes, words, sums);
+    multiply_block(panel, panels->depth, bytes, board, list, sums);
     floats lowest[BLOCK_ROWS];
     UNROLLED
     for (int index = 0; index < BLOCK_ROWS; index++) {
@@ -130,7 +127,7 @@ INLINE void try_block(const sm_panels *panels, const sm_board *board, bool bytes
         UNROLLED
         for (int vector = 0; vector < PANEL_VECTORS; vector++) {
             int lane = vector * LANES;
-            floats score = products(sums[index], vector, bytes, load(panel->offset + lane));
+            floats score = products_of(sums[index], vector, bytes, load(panel->offset + lane));
             score =
                 multiply_add(bytes ? score * board->scale[row] : score,
                              (floats)load(panel->gain + lane), (floats)load(panel->bias + lane));

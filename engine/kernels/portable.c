@@ -86,6 +86,11 @@ INLINE floats load_halves(const uint16_t *from)
     return (floats)(values | (ints)((halves & 0x8000) << 16));
 }
 
+INLINE ints load_bytes(const unsigned char *from)
+{
+    return (ints){from[0], from[1], from[2], from[3]};
+}
+
 INLINE void store_bytes(unsigned char *to, ints words)
 {
     UNROLLED

@@ -3,13 +3,29 @@
 /* A vector with a larger square is left out, so that no score overflows. */
 #define LARGEST_SQUARE 0x1p98F
 
+typedef enum row_kind {
+    OF_FLOATS,
+    OF_DOUBLES,
+    OF_BYTES
+} row_kind;
+
+INLINE floats byte_values(const sm_frame *frame, const unsigned char *bytes, uint32_t count)
+{
+    unsigned char last[LANES];
+    if (count < LANES)
+        bytes = memcpy(memset(last, frame->flip, LANES), bytes, count);
+    return __builtin_convertvector(load_bytes(bytes) ^ frame->flip, floats);
+}
+
 /* `count` <= LANES columns of a row in its frame, and zeros. Each is off by at most 2^-24 of
  * itself, since the scale is a power of two. */
-INLINE floats framed(const sm_frame *frame, bool wide, const void *row, uint32_t first,
+INLINE floats framed(const sm_frame *frame, row_kind kind, const void *row, uint32_t first,
                      uint32_t count)
 {
-    if (!wide) {
-        floats values = (floats)load_up_to((const float *)row + first, count);
+    if (kind != OF_DOUBLES) {
+        floats values = kind == OF_BYTES
+                            ? byte_values(frame, (const unsigned char *)row + first, count)
+                            : (floats)load_up_to((const float *)row + first, count);
         if (frame->origin)
             values -= (floats)load_up_to((const float *)frame->origin + first, count);
         return values * (float)frame->scale;
@@ -25,6 +41,29 @@ INLINE floats framed(const sm_frame *frame, bool wide, const void *row, uint32_t
     return narrow(halves[0] * frame->scale, halves[1] * frame->scale);
 }
 
+/* The squared distance from a row to a float probe or else the origin, spread over the lanes. */
+INLINE floats squared_steps(const sm_frame *frame, row_kind kind, const void *row, bool to_probe,
+                            const uint32_t *probe)
+{
+    floats sums[4] = {0};
+    uint32_t first = 0;
+    for (; first + 4 * LANES <= frame->columns; first += 4 * LANES) {
+        UNROLLED
+        for (uint32_t part = 0; part < 4; part++) {
+            uint32_t column = first + part * LANES;
+            floats step = framed(frame, kind, row, column, LANES);
+            step -= to_probe ? (floats)load(probe + column) : all(0);
+            sums[part] = multiply_add(step, step, sums[part]);
+        }
+    }
+    for (; first < frame->columns; first += LANES) {
+        floats step = framed(frame, kind, row, first, present(frame->columns, first, LANES));
+        step -= to_probe ? (floats)load(probe + first) : all(0);
+        sums[0] = multiply_add(step, step, sums[0]);
+    }
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
 /* Adds to a measured error what framing, measuring and underflow may have hidden. */
 INLINE floats error_bound(floats square, floats error_square, float rounding)
 {
@@ -37,19 +76,20 @@ INLINE floats magnitude(floats values)
     return (floats)((ints)values & INT32_MAX);
 }
 
-INLINE float largest_magnitude(const sm_frame *frame, bool wide, const void *row)
+/* The largest in each lane. */
+INLINE floats magnitudes(const sm_frame *frame, row_kind kind, const void *row)
 {
     floats largest[2] = {all(0x1p-60F), all(0)}; /* never 0, since it is a divisor */
     uint32_t first = 0;
     for (; first + 2 * LANES <= frame->columns; first += 2 * LANES) {
-        largest[0] = greater(largest[0], magnitude(framed(frame, wide, row, first, LANES)));
-        largest[1] = greater(largest[1], magnitude(framed(frame, wide, row, first + LANES, LANES)));
+        largest[0] = greater(largest[0], magnitude(framed(frame, kind, row, first, LANES)));
+        largest[1] = greater(largest[1], magnitude(framed(frame, kind, row, first + LANES, LANES)));
     }
     for (; first < frame->columns; first += LANES) {
-        floats values = framed(frame, wide, row, first, present(frame->columns, first, LANES));
+        floats values = framed(frame, kind, row, first, present(frame->columns, first, LANES));
         largest[0] = greater(largest[0], magnitude(values));
     }
-    return largest_of(greater(largest[0], largest[1]));
+    return greater(largest[0], largest[1]);
 }
 
 typedef struct byte_scale {
@@ -80,41 +120,70 @@ INLINE void round_lanes(floats values, byte_scale scale, unsigned char *bytes, b
 }
 
 /* The caller adds up the lanes of the result. */
-INLINE byte_sums round_to_bytes(const sm_frame *frame, bool wide, const void *row, byte_scale scale,
-                                uint32_t *words)
+INLINE byte_sums round_to_bytes(const sm_frame *frame, row_kind kind, const void *row,
+                                byte_scale scale, uint32_t *words)
 {
     unsigned char *bytes = (unsigned char *)words;
     byte_sums sums[2] = {0};
     uint32_t first = 0;
     for (; first + 2 * LANES <= frame->columns; first += 2 * LANES) {
-        round_lanes(framed(frame, wide, row, first, LANES), scale, bytes + first, &sums[0]);
-        round_lanes(framed(frame, wide, row, first + LANES, LANES), scale, bytes + first + LANES,
+        round_lanes(framed(frame, kind, row, first, LANES), scale, bytes + first, &sums[0]);
+        round_lanes(framed(frame, kind, row, first + LANES, LANES), scale, bytes + first + LANES,
                     &sums[1]);
     }
     for (; first < frame->columns; first += LANES)
-        round_lanes(framed(frame, wide, row, first, present(frame->columns, first, LANES)), scale,
+        round_lanes(framed(frame, kind, row, first, present(frame->columns, first, LANES)), scale,
                     bytes + first, &sums[0]);
     return (byte_sums){sums[0].levels + sums[1].levels, sums[0].errors + sums[1].errors};
 }
 
-INLINE byte_sums round_to_floats(const sm_frame *frame, bool wide, const void *row, uint32_t *words)
+/* Turns a byte from 0 to 255 into a level. Where those have a sign, it is 128 lower. */
+enum {
+    LEVEL_FLIP = ROW_ZERO ? 0 : 128
+};
+
+INLINE byte_sums copy_bytes(const sm_frame *frame, const unsigned char *row, uint32_t *words)
+{
+    int32_t flips = (int32_t)((frame->flip ^ LEVEL_FLIP) * 0x01010101U);
+    size_t bytes = frame->columns;
+    size_t done = 0;
+    for (; done + sizeof(ints) <= bytes; done += sizeof(ints))
+        store((char *)words + done, load(row + done) ^ flips);
+    for (; done + sizeof(uint64_t) <= bytes; done += sizeof(uint64_t)) {
+        uint64_t eight = 0;
+        memcpy(&eight, row + done, sizeof eight);
+        eight ^= (uint32_t)flips * 0x100000001U;
+        memcpy((char *)words + done, &eight, sizeof eight);
+    }
+    for (; done < bytes; done++)
+        ((unsigned char *)words)[done] = row[done] ^ (unsigned char)flips;
+    sm_frame unscaled = *frame;
+    unscaled.scale = 1;
+    return (byte_sums){.levels = squared_steps(&unscaled, OF_BYTES, row, false, NULL)};
+}
+
+INLINE byte_sums round_to_floats(const sm_frame *frame, row_kind kind, const void *row,
+                                 uint32_t *words)
 {
     byte_sums sums = {0};
     for (uint32_t first = 0; first < frame->columns; first += LANES) {
-        floats values = framed(frame, wide, row, first, present(frame->columns, first, LANES));
+        floats values = framed(frame, kind, row, first, present(frame->columns, first, LANES));
         store(words + first, (ints)values);
         sums.levels = multiply_add(values, values, sums.levels);
     }
     return sums;
 }
 
-/* What the rows' zero level adds to a product with this probe, negated. */
-INLINE int32_t zero_offset(const uint32_t *words, uint32_t depth)
+/* What the bytes of a row at the origin make of a product with this probe, negated. */
+INLINE int32_t zero_offset(const sm_frame *frame, const uint32_t *words, uint32_t depth)
 {
-    ints zeros = (ints){0} + (int32_t)(ROW_ZERO * 0x01010101U);
     ints sums = {0};
-    for (uint32_t first = 0; first < depth; first += LANES)
+    for (uint32_t first = 0; first < depth; first += LANES) {
+        ints zeros = frame->origin_bytes
+                         ? load(frame->origin_bytes + first) ^ (int32_t)(LEVEL_FLIP * 0x01010101U)
+                         : (ints){0} + (int32_t)(ROW_ZERO * 0x01010101U);
         sums = dot_bytes(sums, zeros, load_some(words + first, present(depth, first, LANES)));
+    }
     int32_t offset = 0;
     for (int lane = 0; lane < LANES; lane++)
         offset -= sums[lane];
@@ -126,14 +195,17 @@ ENTRY void encode(const sm_frame *frame, sm_precision precision, const void *row
 {
     uint32_t depth = sm_depth(precision, frame->columns);
     *probe = (sm_probe){.words = words, .gain = 1, .id = probe->id};
+    row_kind kind = frame->wide ? OF_DOUBLES : OF_FLOATS;
     byte_sums sums;
     if (precision == SM_BYTES) {
-        byte_scale scale = scale_for(largest_magnitude(frame, frame->wide, row), 127, 0);
-        sums = round_to_bytes(frame, frame->wide, row, scale, words);
+        /* A bit that rows cannot spare comes off the probe. */
+        int levels = frame->origin_bytes ? ROW_LEVELS : 127;
+        byte_scale scale = scale_for(largest_of(magnitudes(frame, kind, row)), levels, 0);
+        sums = round_to_bytes(frame, kind, row, scale, words);
         probe->gain = scale.step;
-        probe->offset = zero_offset(words, depth);
+        probe->offset = zero_offset(frame, words, depth);
     } else {
-        sums = round_to_floats(frame, frame->wide, row, words);
+        sums = round_to_floats(frame, kind, row, words);
     }
     probe->square = sum_of(sums.levels) * probe->gain * probe->gain;
     probe->error = error_bound(all(probe->square), all(sum_of(sums.errors)),
@@ -155,17 +227,24 @@ INLINE void store_lines(sm_tile *tile, uint32_t lane, uint32_t first, uint32_t c
             store(words + line * SM_TILE_ROWS, lines[line]);
 }
 
-/* Sums each of LANES vectors into one lane. */
-INLINE floats sums_of(floats lines[LANES])
+/* Lane r gets the sum, or the largest, of the values in vector r. */
+INLINE floats fold_each(floats lines[LANES], bool largest)
 {
     UNROLLED
     for (int left = LANES / 2; left > 0; left /= 2) {
         UNROLLED
-        for (int line = 0; line < left; line++)
-            lines[line] = ZIP(lines[line], lines[line + left], 0) +
-                          ZIP(lines[line], lines[line + left], LANES / 2);
+        for (int line = 0; line < left; line++) {
+            floats low = ZIP(lines[line], lines[line + left], 0);
+            floats high = ZIP(lines[line], lines[line + left], LANES / 2);
+            lines[line] = largest ? greater(low, high) : low + high;
+        }
     }
     return lines[0];
+}
+
+INLINE floats sums_of(floats lines[LANES])
+{
+    return fold_each(lines, false);
 }
 
 /* Up to LANES rounded rows, as a tile has them. */
@@ -191,49 +270,56 @@ INLINE uint32_t left_out(lane_figures figures)
     return at_most(all(INFINITY), figures.error);
 }
 
-INLINE lane_figures round_each(sm_frame frame, bool wide, sm_precision precision,
+INLINE lane_figures round_each(sm_frame frame, row_kind kind, sm_precision precision,
                                const void *const *rows, uint32_t count, uint32_t *words)
 {
-    size_t stride = sm_probe_words(precision, frame.columns);
+    bool copied = precision == SM_BYTES && kind == OF_BYTES;
+    bool stepped = precision == SM_BYTES && !copied;
     float steps[LANES];
+    float inverses[LANES];
     floats levels[LANES];
     floats errors[LANES];
-    for (uint32_t row = 0; row < LANES; row++)
-        steps[row] = 1;
-    for (uint32_t row = count; row < LANES; row++)
-        levels[row] = errors[row] = all(0);
-    /* One row ahead, so that the wait for a row's largest value overlaps the work on another. */
-    byte_scale next = {0};
-    if (precision == SM_BYTES)
-        next = scale_for(largest_magnitude(&frame, wide, rows[0]), ROW_LEVELS, ROW_ZERO);
-    for (uint32_t row = 0; row < count; row++) {
+    store(steps, (ints)all(copied ? (float)frame.scale : 1));
+    /* All steps first, so that the wait for one row's largest value overlaps the next. */
+    if (stepped) {
+        for (uint32_t row = 0; row < LANES; row++)
+            levels[row] = row < count ? magnitudes(&frame, kind, rows[row]) : all(1);
+        floats largest = fold_each(levels, true);
+        store(steps, (ints)(largest * (1.0F / ROW_LEVELS)));
+        store(inverses, (ints)(ROW_LEVELS / largest));
+    }
+    for (uint32_t row = 0; row < count; row++, words += sm_probe_words(precision, frame.columns)) {
         byte_sums sums;
-        if (precision == SM_BYTES) {
-            byte_scale scale = next;
-            if (row + 1 < count)
-                next =
-                    scale_for(largest_magnitude(&frame, wide, rows[row + 1]), ROW_LEVELS, ROW_ZERO);
-            sums = round_to_bytes(&frame, wide, rows[row], scale, words + row * stride);
-            steps[row] = scale.step;
-        } else {
-            sums = round_to_floats(&frame, wide, rows[row], words + row * stride);
-        }
+        if (stepped)
+            sums = round_to_bytes(&frame, kind, rows[row],
+                                  (byte_scale){steps[row], inverses[row], 0x1.8p23F + ROW_ZERO},
+                                  words);
+        else
+            sums = copied ? copy_bytes(&frame, rows[row], words)
+                          : round_to_floats(&frame, kind, rows[row], words);
         levels[row] = sums.levels;
         errors[row] = sums.errors;
     }
-    byte_sums sums = {sums_of(levels), precision == SM_BYTES ? sums_of(errors) : all(0)};
+    for (uint32_t row = count; row < LANES; row++)
+        levels[row] = errors[row] = all(0);
+    byte_sums sums = {sums_of(levels), stepped ? sums_of(errors) : all(0)};
     return figures_of((floats)load(steps), sums, precision, frame.columns);
+}
+
+INLINE lane_figures round_any(const sm_frame *frame, sm_precision precision,
+                              const void *const *rows, uint32_t count, uint32_t *words)
+{
+    return frame->origin_bytes ? round_each(*frame, OF_BYTES, precision, rows, count, words)
+           : frame->wide       ? round_each(*frame, OF_DOUBLES, precision, rows, count, words)
+                               : round_each(*frame, OF_FLOATS, precision, rows, count, words);
 }
 
 /* Rounds `count` <= LANES rows, whose words follow each other from `words` on. */
 ENTRY lane_figures round_some(const sm_frame *frame, sm_precision precision,
                               const void *const *rows, uint32_t count, uint32_t *words)
 {
-    if (precision == SM_BYTES)
-        return frame->wide ? round_each(*frame, true, SM_BYTES, rows, count, words)
-                           : round_each(*frame, false, SM_BYTES, rows, count, words);
-    return frame->wide ? round_each(*frame, true, SM_FLOATS, rows, count, words)
-                       : round_each(*frame, false, SM_FLOATS, rows, count, words);
+    return precision == SM_BYTES ? round_any(frame, SM_BYTES, rows, count, words)
+                                 : round_any(frame, SM_FLOATS, rows, count, words);
 }
 
 ENTRY void round_board(const sm_frame *frame, sm_precision precision, const sm_board *board,
@@ -254,39 +340,21 @@ ENTRY void round_board(const sm_frame *frame, sm_precision precision, const sm_b
     }
 }
 
-INLINE floats squared_steps(const sm_frame *frame, bool wide, const void *row,
-                            const uint32_t *center)
-{
-    floats sums[2] = {0};
-    uint32_t first = 0;
-    for (; first + 2 * LANES <= frame->columns; first += 2 * LANES) {
-        UNROLLED
-        for (uint32_t half = 0; half < 2; half++) {
-            uint32_t column = first + half * LANES;
-            floats step = framed(frame, wide, row, column, LANES) - (floats)load(center + column);
-            sums[half] = multiply_add(step, step, sums[half]);
-        }
-    }
-    for (; first < frame->columns; first += LANES) {
-        floats step = framed(frame, wide, row, first, present(frame->columns, first, LANES)) -
-                      (floats)load(center + first);
-        sums[0] = multiply_add(step, step, sums[0]);
-    }
-    return sums[0] + sums[1];
-}
-
 /* A probe's error is eight times what framing it can have cost. That also covers the framing of a
  * row, which is no longer than the probe and their distance together. */
-INLINE void measure_lanes(sm_frame frame, bool wide, const void *const *rows,
+INLINE void measure_lanes(sm_frame frame, row_kind kind, const void *const *rows,
                           const sm_probe *probes, const int32_t *centers, uint32_t count,
                           float *lower, float *upper)
 {
     floats squares[LANES];
     float errors[LANES] = {0};
-    for (uint32_t row = 0; row < count; row++)
+    const uint32_t *words[LANES];
+    for (uint32_t row = 0; row < count; row++) {
         errors[row] = probes[centers[row]].error;
+        words[row] = probes[centers[row]].words;
+    }
     for (uint32_t row = 0; row < count; row++)
-        squares[row] = squared_steps(&frame, wide, rows[row], probes[centers[row]].words);
+        squares[row] = squared_steps(&frame, kind, rows[row], true, words[row]);
     for (uint32_t row = count; row < LANES; row++)
         squares[row] = all(0);
     floats square = sums_of(squares);
@@ -301,13 +369,18 @@ INLINE void measure_lanes(sm_frame frame, bool wide, const void *const *rows,
 ENTRY void measure(const sm_frame *frame, const void *const *rows, const sm_probe *probes,
                    const int32_t *centers, uint32_t count, float *lower, float *upper)
 {
-    for (uint32_t first = 0; first < count; first += LANES)
-        if (frame->wide)
-            measure_lanes(*frame, true, rows + first, probes, centers + first,
-                          present(count, first, LANES), lower + first, upper + first);
+    for (uint32_t first = 0; first < count; first += LANES) {
+        uint32_t in_lanes = present(count, first, LANES);
+        if (frame->origin_bytes)
+            measure_lanes(*frame, OF_BYTES, rows + first, probes, centers + first, in_lanes,
+                          lower + first, upper + first);
+        else if (frame->wide)
+            measure_lanes(*frame, OF_DOUBLES, rows + first, probes, centers + first, in_lanes,
+                          lower + first, upper + first);
         else
-            measure_lanes(*frame, false, rows + first, probes, centers + first,
-                          present(count, first, LANES), lower + first, upper + first);
+            measure_lanes(*frame, OF_FLOATS, rows + first, probes, centers + first, in_lanes,
+                          lower + first, upper + first);
+    }
 }
 
 /* A line holds one column of LANES rows. With at most `most` columns, the compiler drops the
@@ -319,7 +392,7 @@ INLINE floats pack_float_columns(const sm_frame *frame, bool wide, const void *c
     ints lines[LANES];
     UNROLLED
     for (uint32_t row = 0; row < LANES; row++)
-        lines[row] = wide ? (ints)framed(frame, true, rows[row], first, count)
+        lines[row] = wide ? (ints)framed(frame, OF_DOUBLES, rows[row], first, count)
                           : load_some((const float *)rows[row] + first, count);
     transpose(lines);
     floats squares[2] = {0};

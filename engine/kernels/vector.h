@@ -42,6 +42,8 @@ INLINE floats narrow(doubles low, doubles high);
 INLINE double folded(doubles a);
 /* LANES float16 values. */
 INLINE floats load_halves(const uint16_t *from);
+/* LANES unsigned bytes, one to a lane. */
+INLINE ints load_bytes(const unsigned char *from);
 /* Stores the low byte of each lane. */
 INLINE void store_bytes(unsigned char *to, ints words);
 /* For each lane, the word in the lane that its index names, modulo LANES. */

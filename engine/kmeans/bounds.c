@@ -4,6 +4,7 @@
 
 enum {
     LEAST_BOARD_ROWS = 4,
+    MOST_BOARD_ROWS = 256,
     STEP = SM_PANEL_CENTERS, /* rows that are measured together, and then rounded while in cache */
     BYTE_DUELS = 8           /* a row with more rivals than this goes on in floats */
 };
@@ -43,7 +44,7 @@ static void take_pruner(sm_plan *plan, sm_pruner *own, const sm_groups *groups, 
     size_t lowest = sm_round_up(groups->count, SM_PANEL_CENTERS);
     size_t rows =
         sm_clamp(plan->room / 2 / plan->threads / sizeof(float) / (places + lowest + words),
-                 LEAST_BOARD_ROWS, sm_min(SM_PRUNED_ROWS, batch_rows));
+                 LEAST_BOARD_ROWS, sm_min(MOST_BOARD_ROWS, batch_rows));
     size_t padded = rows + SM_PANEL_CENTERS;
     own->doubtful = sm_take(plan, "row state", batch_rows, sizeof(uint32_t));
     own->points = sm_take(plan, "tiles", padded, sizeof(uint32_t));
@@ -90,9 +91,21 @@ static sm_row_bounds *bounds_of(const batch_work *work, uint32_t point)
     return (sm_row_bounds *)(work->bounds + point * sm_bounds_bytes(work->groups->count));
 }
 
-static const void *values_of(const batch_work *work, uint32_t point)
+/* As the frame wants them. */
+static inline const void *values_of(const batch_work *work, uint32_t point)
 {
-    return work->points->batch.values + point * work->points->batch.stride;
+    const sm_points *points = work->points;
+    if (work->centers->frame.origin_bytes)
+        return points->stored.values + point * points->stored.stride;
+    if (points->prepared)
+        sm_prepare_point(work->centers->source, points, point);
+    return points->batch.values + point * points->batch.stride;
+}
+
+static double exact_square(const batch_work *work, uint32_t point, int32_t center)
+{
+    sm_prepare_point(work->centers->source, work->points, point);
+    return sm_exact_square(work->centers, work->points, point, (uint32_t)center);
 }
 
 static uint32_t doubt_all(const batch_work *work)
@@ -118,8 +131,7 @@ static void measure(const batch_work *work, pairing *pairs)
         return;
     }
     for (uint32_t pair = 0; pair < pairs->count; pair++) {
-        double square = sm_exact_square(centers, work->points, pairs->points[pair],
-                                        (uint32_t)pairs->centers[pair]);
+        double square = exact_square(work, pairs->points[pair], pairs->centers[pair]);
         pairs->lower[pair] = sm_at_least(centers, square);
         pairs->upper[pair] = sm_at_most(centers, square);
     }
@@ -150,8 +162,6 @@ static void enlist_some(const batch_work *work, const uint32_t *points, uint32_t
 {
     pairing own = {.count = count};
     for (uint32_t pair = 0; pair < count; pair++) {
-        if (work->points->unprepared)
-            sm_prepare_point(work->centers->source, work->points, points[pair]);
         own.points[pair] = points[pair];
         own.centers[pair] = work->labels[points[pair]];
         own.lower[pair] = own.upper[pair] = INFINITY;
@@ -168,10 +178,8 @@ static void enlist_some(const batch_work *work, const uint32_t *points, uint32_t
 static bool wins_exactly(const batch_work *work, uint32_t point, int32_t rival)
 {
     int32_t label = work->labels[point];
-    return label < 0 ||
-           sm_is_nearer(sm_exact_square(work->centers, work->points, point, (uint32_t)rival), rival,
-                        sm_exact_square(work->centers, work->points, point, (uint32_t)label),
-                        label);
+    return label < 0 || sm_is_nearer(exact_square(work, point, rival), rival,
+                                     exact_square(work, point, label), label);
 }
 
 /* The center that loses falls under the bound of its group. */

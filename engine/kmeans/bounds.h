@@ -13,9 +13,10 @@ typedef struct sm_pruning {
 } sm_pruning;
 
 /* A row tries only some groups, so a batch needs this many to keep the kernel busy. */
-enum {
-    SM_PRUNED_ROWS = 256
-};
+static inline size_t sm_pruned_rows(uint32_t groups)
+{
+    return sm_min((size_t)16 * groups, 256);
+}
 
 void sm_take_pruning(sm_plan *plan, sm_pruning *pruning, const sm_groups *groups,
                      size_t batch_rows);

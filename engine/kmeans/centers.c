@@ -37,11 +37,38 @@ void sm_take_centers(sm_plan *plan, sm_centers *centers, const sm_source *source
     }
     centers->origin = sm_take(plan, "rounded centers", columns, sizeof(double));
     centers->narrow_origin = sm_take(plan, "rounded centers", columns, sizeof(float));
+    if (capacity == 0 && sm_stored_as_bytes(source)) {
+        centers->frame.origin_bytes = centers->origin_bytes =
+            sm_take(plan, "rounded centers", sm_probe_words(SM_BYTES, columns), sizeof(uint32_t));
+        centers->frame.flip = sm_scanned_rows(source)->dtype == SM_INT8 ? 0x80 : 0;
+    }
     sm_precisions used = sm_choose_precisions(plan, columns, capacity, capacity);
     if (used.bytes)
         take_filter(plan, centers, SM_BYTES, capacity);
     if (used.floats && capacity)
         take_filter(plan, centers, SM_FLOATS, capacity);
+}
+
+/* Flipping adds 128 to a signed byte, so the rows' origin is that much higher. */
+static void make_origin_whole(const sm_centers *centers)
+{
+    size_t words = sm_probe_words(SM_BYTES, centers->columns);
+    unsigned char *bytes = memset(centers->origin_bytes, 0, words * sizeof(uint32_t));
+    for (uint32_t column = 0; column < centers->columns; column++) {
+        double level = round(centers->origin[column] + centers->frame.flip);
+        centers->narrow_origin[column] = bytes[column] =
+            (unsigned char)fmin(fmax(level, 0), UINT8_MAX);
+        centers->origin[column] = bytes[column] - centers->frame.flip;
+    }
+}
+
+static void make_origin_narrow(const sm_centers *centers)
+{
+    for (uint32_t column = 0; column < centers->columns; column++) {
+        double origin = centers->origin[column];
+        centers->narrow_origin[column] = fabs(origin) < 0x1p127 ? (float)origin : 0;
+        centers->origin[column] = centers->narrow_origin[column];
+    }
 }
 
 static void average(const sm_centers *centers, const uint32_t *sample, size_t count)
@@ -86,26 +113,26 @@ static void fit_frame(sm_centers *centers)
             count--;
     }
     /* A larger scale would tell apart distances that underflow to a tie in double. */
-    int limit = centers->frame.wide ? 400 : 120;
+    int limit = centers->frame.origin_bytes ? 20 : centers->frame.wide ? 400 : 120;
     int exponent = squares[count / 2] > 0 ? -ilogb(squares[count / 2]) / 2 : 0;
     centers->frame.scale = ldexp(1, exponent < -limit  ? -limit
                                     : exponent > limit ? limit
                                                        : exponent);
-    centers->frame.origin = centers->origin;
-    if (centers->frame.wide)
-        return;
     centers->frame.origin = centers->narrow_origin;
-    for (uint32_t column = 0; column < centers->columns; column++) {
-        double origin = centers->origin[column];
-        centers->narrow_origin[column] = fabs(origin) < 0x1p127 ? (float)origin : 0;
-        centers->origin[column] = centers->narrow_origin[column];
-    }
+    if (centers->frame.origin_bytes)
+        make_origin_whole(centers);
+    else if (!centers->frame.wide)
+        make_origin_narrow(centers);
+    else
+        centers->frame.origin = centers->origin;
 }
 
 void sm_encode_center(const sm_centers *centers, sm_precision precision, uint32_t center,
                       uint32_t *words, sm_probe *probe)
 {
-    sm_frame frame = {centers->columns, true, centers->origin, centers->frame.scale};
+    sm_frame frame = centers->frame;
+    frame.wide = true;
+    frame.origin = centers->origin;
     probe->id = center;
     centers->kernel->encode(&frame, precision, sm_center(centers, center), words, probe);
     float deflation = sm_deflation(sm_filter_rounding(precision, frame.columns));

@@ -30,6 +30,7 @@ typedef struct sm_centers {
     sm_frame frame; /* of points */
     double *origin;
     float *narrow_origin;
+    uint32_t *origin_bytes;
     sm_filter filters[2]; /* by precision */
 
     sm_sparse_centers sparse;
@@ -44,7 +45,8 @@ static inline double *sm_center(const sm_centers *centers, size_t index)
 sm_precisions sm_choose_precisions(const sm_plan *plan, uint32_t columns, uint32_t capacity,
                                    uint32_t scored);
 
-/* Dense centers with a capacity of 0 have a frame but no filters, and may be any number. */
+/* With a capacity of 0, dense centers are for boards: they may be any number, and have a frame but
+ * no filters. Where that has `origin_bytes`, it is of the stored rows. */
 void sm_take_centers(sm_plan *plan, sm_centers *centers, const sm_source *source,
                      uint32_t capacity);
 

@@ -12,8 +12,9 @@ static void lay_out(sm_plan *plan, void *state)
     const sm_source *source = lloyd->source;
     uint32_t k = lloyd->model->options.k;
     bool grouped = lloyd->keeps == SM_GROUP_BOUNDS;
-    size_t bounds_bytes = grouped ? sm_bounds_bytes(sm_group_count(source, k)) : 0;
-    size_t room = sm_take_sweep(plan, &lloyd->sweep, source, grouped ? SM_PRUNED_ROWS : 0);
+    uint32_t groups = grouped ? sm_group_count(source, k) : 0;
+    size_t bounds_bytes = grouped ? sm_bounds_bytes(groups) : 0;
+    size_t room = sm_take_sweep(plan, &lloyd->sweep, source, sm_pruned_rows(groups));
     size_t batch_rows = lloyd->sweep.most_rows;
     size_t resident_rows = room / (sizeof(int32_t) + bounds_bytes);
     lloyd->sweep.fixed_shares = lloyd->online;
@@ -141,7 +142,8 @@ static sm_status assign_rows(sm_job *job, sm_lloyd *lloyd, int64_t *moved)
     if (pulls(lloyd))
         SM_TRY(sm_parallel(job, start_task, lloyd));
     sm_sweep sweep = lloyd->sweep;
-    sweep.lazy = lloyd->keeps != SM_JUST_LABEL && !lloyd->blank;
+    sweep.lazy =
+        lloyd->keeps != SM_JUST_LABEL && !(lloyd->blank && sm_is_transformed(lloyd->source));
     SM_TRY(sm_run_sweep(&sweep, assign_points, lloyd));
     lloyd->blank = false;
     if (job->ranks > 1 && !job->settings.fixed_partition)

@@ -34,7 +34,7 @@ static sm_move *search_tile(const sm_margins *margins, sm_search *search, const 
     sm_search_afresh(search, points, 0);
     search->count = count;
     memcpy(search->points, listed, count * sizeof *listed);
-    for (uint32_t row = 0; points->unprepared && row < count; row++)
+    for (uint32_t row = 0; points->prepared && row < count; row++)
         sm_prepare_point(margins->centers->source, points, listed[row]);
     sm_search_run(search, margins->centers, points);
     int32_t renewed[SM_TILE_ROWS];

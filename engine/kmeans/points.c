@@ -19,6 +19,7 @@ typedef struct sm_feed {
     void *converted;
     double *weights;
     bool *absent;
+    bool *prepared;
 } sm_feed;
 
 static bool may_be_absent(const sm_source *source)
@@ -38,15 +39,16 @@ bool sm_wide(const sm_source *source)
     return !fits_float || sm_sparse(source) || sm_is_transformed(source);
 }
 
-static const sm_rows *scanned(const sm_source *source)
+bool sm_stored_as_bytes(const sm_source *source)
 {
-    return source->compact ? source->compact : &source->data->rows;
+    return sm_dtype_bytes(sm_scanned_rows(source)->dtype) == 1 && !sm_sparse(source) &&
+           !sm_is_transformed(source);
 }
 
 static bool is_converted(const sm_source *source)
 {
     return sm_is_transformed(source) ||
-           scanned(source)->dtype != (sm_wide(source) ? SM_FLOAT64 : SM_FLOAT32);
+           sm_scanned_rows(source)->dtype != (sm_wide(source) ? SM_FLOAT64 : SM_FLOAT32);
 }
 
 static size_t value_bytes(const sm_source *source)
@@ -69,13 +71,15 @@ unsigned sm_useful_threads(const sm_source *source, uint64_t work_per_value)
 static void take_feed(sm_plan *plan, unsigned thread, sm_feed *feed, const sm_source *source,
                       size_t rows, size_t fetched_rows)
 {
-    const sm_rows *stored = scanned(source);
+    const sm_rows *stored = sm_scanned_rows(source);
     *feed = (sm_feed){0};
     sm_take_scan(plan, thread, &feed->scan, stored, fetched_rows * sm_row_bytes(stored));
     uint64_t values = sm_sparse(source) ? feed->scan.indices.capacity / sizeof(uint32_t)
                                         : (uint64_t)rows * stored->columns;
-    if (is_converted(source))
+    if (is_converted(source)) {
         feed->converted = sm_take(plan, "converted rows", values, value_bytes(source));
+        feed->prepared = sm_take(plan, "converted rows", rows, sizeof *feed->prepared);
+    }
     if (may_be_absent(source))
         feed->absent = sm_take(plan, "converted rows", rows, sizeof *feed->absent);
     if (source->weights) {
@@ -100,7 +104,7 @@ static size_t ideal_fetch_bytes(const sm_job *job, const sm_rows *rows)
 size_t sm_take_sweep(sm_plan *plan, sm_sweep *sweep, const sm_source *source, size_t wanted_rows)
 {
     const sm_job *job = plan->job;
-    const sm_rows *stored = scanned(source);
+    const sm_rows *stored = sm_scanned_rows(source);
     size_t row_bytes = sm_row_bytes(stored);
     row_bytes += is_converted(source) ? mean_length(stored) * value_bytes(source) : 0;
     size_t ideal_rows =
@@ -167,15 +171,15 @@ static void convert(const sm_source *source, const sm_points *points, size_t ind
     const void *from = points->stored.values + index * points->stored.stride;
     void *to = (void *)(points->batch.values + index * points->batch.stride);
     if (points->wide)
-        kernel->to_doubles(from, scanned(source)->dtype, length, to);
+        kernel->to_doubles(from, sm_scanned_rows(source)->dtype, length, to);
     else
-        kernel->to_floats(from, scanned(source)->dtype, length, to);
+        kernel->to_floats(from, sm_scanned_rows(source)->dtype, length, to);
 }
 
 static sm_status prepare_all(const sm_source *source, const sm_points *points)
 {
     const sm_batch *stored = &points->stored;
-    size_t runs = scanned(source)->row_gap ? stored->count : 1;
+    size_t runs = sm_scanned_rows(source)->row_gap ? stored->count : 1;
     size_t length = stored->starts ? stored->starts[stored->count] - stored->starts[0]
                                    : stored->count / runs * points->columns;
     for (size_t run = 0; run < runs; run++)
@@ -188,6 +192,9 @@ static sm_status prepare_all(const sm_source *source, const sm_points *points)
 
 void sm_prepare_point(const sm_source *source, const sm_points *points, size_t index)
 {
+    if (!points->prepared || points->prepared[index])
+        return;
+    points->prepared[index] = true;
     convert(source, points, index, points->columns);
     if (sm_is_transformed(source))
         transform(source, points, index);
@@ -241,7 +248,7 @@ static sm_status make_points(const sm_source *source, sm_feed *feed, sm_batch st
         return SM_OK;
     points->batch.values = feed->converted;
     points->batch.stride = value_bytes(source) * (points->stored.starts ? 1 : points->columns);
-    points->unprepared = lazy;
+    points->prepared = lazy ? memset(feed->prepared, false, stored.count) : NULL;
     return lazy ? SM_OK : prepare_all(source, points);
 }
 

@@ -32,7 +32,15 @@ static inline bool sm_sparse(const sm_source *source)
     return sm_is_sparse(&source->data->rows);
 }
 
+static inline const sm_rows *sm_scanned_rows(const sm_source *source)
+{
+    return source->compact ? source->compact : &source->data->rows;
+}
+
 bool sm_is_transformed(const sm_source *source);
+
+/* Whether the scanned rows are dense bytes, with the values of the points. */
+bool sm_stored_as_bytes(const sm_source *source);
 
 /* Whether points are double, not float. */
 bool sm_wide(const sm_source *source);
@@ -42,7 +50,7 @@ typedef struct sm_points {
     sm_batch batch;
     uint32_t columns;
     bool wide;
-    bool unprepared;       /* a point may be used only after sm_prepare_point */
+    bool *prepared;        /* unless NULL, a point may be used only after sm_prepare_point */
     const double *weights; /* NULL: all are 1 */
     const bool *absent;    /* rows with a missing cell or no direction, set to 0; NULL: none */
 } sm_points;

@@ -8,7 +8,7 @@ enum {
     SUM_BITS = 60, /* of a top limb, for a value and the number of rows */
     ROWS_BETWEEN_CARRIES = 4096,
     LOWEST_EXPONENT = DBL_MIN_EXP - DBL_MANT_DIG,
-    PRIVATE_COPY_BYTES = 1024 * 1024, /* larger sums have too many clusters for threads to meet */
+    PRIVATE_COPY_BYTES = 2 << 20, /* larger sums have too many clusters for threads to meet */
     MESSAGE_LIMBS = 4096,
     MOVES_AHEAD = 2
 };
@@ -265,6 +265,8 @@ void sm_sums_move(const sm_sums *sums, unsigned thread, const sm_points *shared_
             prefetch_entries(&to, sm_point(&points, later->point), later->from);
             prefetch_entries(&to, sm_point(&points, later->point), later->to);
         }
+        if (points.prepared)
+            sm_prepare_point(sums->source, &points, move->point);
         double weight = sm_weight(&points, move->point);
         sm_row row = sm_point(&points, move->point);
         if (weight > 0 && move->from >= 0)
