@@ -17,6 +17,12 @@ static size_t term_length(const sm_source *source)
     return sm_sparse(source) ? source->data->rows.longest_row : sm_columns(source);
 }
 
+/* The zeros of a sparse column are added as one term. */
+static double largest_term(const sm_source *source)
+{
+    return sm_sparse(source) ? (double)source->data->rows.count : 1;
+}
+
 static void lay_out(sm_plan *plan, void *state)
 {
     sm_moments *moments = state;
@@ -26,7 +32,8 @@ static void lay_out(sm_plan *plan, void *state)
         size_t length = sm_extent_length(sm_columns(source));
         moments->extent.largest = sm_take(plan, "column ranges", length, sizeof(double));
         moments->extent.finest = sm_take(plan, "column ranges", length, sizeof(double));
-        moments->extent.limbs = sm_count_uniform_limbs(source, &moments->extent, 1, FINEST_SQUARE);
+        moments->extent.limbs =
+            sm_count_uniform_limbs(source, &moments->extent, largest_term(source), FINEST_SQUARE);
         moments->terms = sm_take(plan, "converted rows", term_length(source),
                                  plan->threads * sizeof *moments->terms);
         sm_take_window(plan, 0, &moments->window, SHOWN_NAME_BYTES);
@@ -123,7 +130,7 @@ static void prepare_squares(const sm_moments *moments)
     const sm_model *model = moments->model;
     uint32_t columns = sm_columns(&model->source);
     for (size_t column = 0; column < sm_extent_length(columns); column++) {
-        moments->extent.largest[column] = 1;
+        moments->extent.largest[column] = largest_term(&model->source);
         moments->extent.finest[column] = FINEST_SQUARE;
     }
     for (uint32_t column = 0; column < columns; column++)
