@@ -30,7 +30,7 @@ static const option_group kmeans_options = {
         {"algorithm", "lloyd|online", "online moves a center with each row that it reads",
          .choice = &kmeans.algorithm},
         {"init", SEEDINGS "|FILE|DIR",
-         "a seeding, a file of K centers with the columns in the input's order, or an earlier "
+         "a seeding, a file of K centers with the columns in the order used, or an earlier "
          "result to continue from",
          .text = &init},
         {"seed", "N", "for the seeding and the sample", .large_count = &kmeans.seed},
