@@ -157,6 +157,9 @@ int64_t sm_descriptor_write(const sm_file *file, uint64_t offset, const void *da
     off_t end = ((off_t)offset + written) / WRITE_BACK_BYTES * WRITE_BACK_BYTES;
     if (file->flags & (SM_DURABLE | SM_EVICT) && end > first)
         sync_file_range(file->descriptor, first, end - first, SYNC_FILE_RANGE_WRITE);
+    /* Blocks that are reserved in bulk save the file system an account of each. */
+    if (file->flags & SM_DURABLE && end > first)
+        (void)fallocate(file->descriptor, FALLOC_FL_KEEP_SIZE, end, (off_t)2 * WRITE_BACK_BYTES);
     /* One stretch behind, so that there is little to wait for. A durable file is left out, since
      * waiting would use up the write error that its sync must report. */
     if ((file->flags & (SM_DURABLE | SM_EVICT)) == SM_EVICT && end > first && first > 0)

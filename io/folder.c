@@ -56,13 +56,18 @@ static int create_file(sm_volume *volume, const char *name, sm_file *file)
     return code;
 }
 
-/* A full disk or a quota may first show here. */
+/* Gives back the blocks that were reserved past the end. A full disk or a quota may first show
+ * here. */
+static int finish_writing(int descriptor)
+{
+    off_t size = lseek(descriptor, 0, SEEK_END);
+    return size < 0 || ftruncate(descriptor, size) < 0 || fdatasync(descriptor) < 0 ? -errno : 0;
+}
+
 static int close_file(sm_volume *volume, sm_file *file)
 {
     (void)volume;
-    int code = 0;
-    if (file->flags & SM_DURABLE && fdatasync(file->descriptor) < 0)
-        code = -errno;
+    int code = file->flags & SM_DURABLE ? finish_writing(file->descriptor) : 0;
     sm_file_close(file);
     return code;
 }
