@@ -1,5 +1,6 @@
 #include "engine/import/collector.h"
 
+#include "engine/import/entry_scan.h"
 #include "engine/import/store.h"
 #include "engine/import/strays.h"
 

@@ -1,6 +1,7 @@
 #include "engine/import/import.h"
 
 #include "engine/arithmetic.h"
+#include "engine/import/inputs.h"
 #include "engine/import/store.h"
 #include "io/format/npy_header.h"
 #include "io/format/zip_writer.h"
@@ -73,8 +74,7 @@ static sm_status write_header(sm_job *job, void *state)
 
 static sm_status run(sm_job *job, converting *work, sm_status (*task)(sm_job *, void *))
 {
-    sm_phase phase = {.name = "convert", lay_out, task, work};
-    return sm_phase_run_or_describe(job, &phase);
+    return sm_run_or_describe(job, &(sm_phase){.name = "convert", lay_out, task, work});
 }
 
 sm_array sm_npy_rows(const sm_file *file)

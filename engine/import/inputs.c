@@ -303,6 +303,15 @@ sm_status sm_report_source(sm_job *job, unsigned thread, const sm_source *source
     return sm_progress(job, thread, *reported - before);
 }
 
+sm_status sm_run_or_describe(sm_job *job, sm_phase *phase)
+{
+    if (!job->settings.dry_run)
+        return sm_phase_run(job, phase);
+    SM_TRY(sm_require(job, sm_phase_floor(job, phase)));
+    sm_phase_describe(job, phase, NULL, 0);
+    return SM_OK;
+}
+
 sm_status sm_run_described(sm_job *job, sm_phase *phase)
 {
     SM_TRY(sm_phase_run(job, phase));

@@ -68,6 +68,9 @@ void sm_take_source_for(sm_plan *plan, unsigned thread, sm_source *source, size_
 /* Copies the next path of the list into inputs->path. */
 sm_status sm_next_listed(sm_inputs *inputs, sm_reader *list, sm_listed *listed);
 
+/* Runs a phase, but in a dry run only describes it. */
+sm_status sm_run_or_describe(sm_job *job, sm_phase *phase);
+
 /* Runs a phase, and in a dry run describes it as well. */
 sm_status sm_run_described(sm_job *job, sm_phase *phase);
 

@@ -28,3 +28,5 @@ libcore_la_SOURCES += engine/import/table_totals.c engine/import/table_totals.h
 libcore_la_SOURCES += engine/import/census.c engine/import/census.h
 libcore_la_SOURCES += engine/import/pieces.c engine/import/pieces.h
 libcore_la_SOURCES += engine/import/strays.c engine/import/strays.h
+libcore_la_SOURCES += engine/import/entry_scan.c engine/import/entry_scan.h
+libcore_la_SOURCES += engine/import/loading.c

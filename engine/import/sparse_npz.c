@@ -4,6 +4,7 @@
 
 #include "engine/arithmetic.h"
 #include "engine/import/collector.h"
+#include "engine/import/entry_scan.h"
 #include "engine/kernels/kernel.h"
 
 #include <inttypes.h>

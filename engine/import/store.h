@@ -4,7 +4,6 @@
 
 #include "engine/import/builders.h"
 #include "engine/scan.h"
-#include "io/format/entries.h"
 
 /* The narrower of float32 and float64 that holds every value of a type; float64 if neither does. */
 sm_dtype sm_float_holding(sm_dtype dtype);
@@ -13,24 +12,6 @@ static inline double sm_sparse_value(sm_dtype dtype, const void *values, size_t 
 {
     return dtype == SM_FLOAT32 ? ((const float *)values)[index] : ((const double *)values)[index];
 }
-
-/* The entries of sparse rows, in order, on thread 0. Unlike a scan of rows, it needs no room for
- * the longest. */
-typedef struct sm_entry_scan {
-    const sm_rows *rows;
-    bool listed_rows; /* the rows' `starts` hold a uint32 row for each entry instead */
-    sm_reader starts;
-    sm_reader indices;
-    sm_reader values;
-    uint64_t done;
-    uint64_t begun; /* the rows whose start has been read */
-    uint64_t next_start;
-} sm_entry_scan;
-
-void sm_take_entry_scan(sm_plan *plan, sm_entry_scan *scan, const sm_rows *rows, bool listed_rows);
-
-/* Gives up to `most` entries; none only at the end. */
-sm_status sm_scan_entries(sm_entry_scan *scan, sm_entry *entries, size_t most, size_t *count);
 
 /* Makes `rows` dense, in one part that begins at `values`. */
 void sm_place_dense(sm_rows *rows, sm_part *part, sm_array values);

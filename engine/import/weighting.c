@@ -2,6 +2,7 @@
  * columns at a time, which is all of them unless they are millions. */
 #include "engine/import/weighting.h"
 
+#include "engine/import/inputs.h"
 #include "engine/import/store.h"
 
 #include <assert.h>
@@ -145,13 +146,7 @@ sm_status sm_weigh_rows(sm_importer *importer)
     rows->missing_cells = false;
     imported->idf = importer->model.idf;
     weighing work = {.job = job, .imported = imported, .trained = importer->model.present};
-    sm_phase phase = {.name = "weighting", lay_out, weigh, &work};
-    if (job->settings.dry_run) {
-        SM_TRY(sm_require(job, sm_phase_floor(job, &phase)));
-        sm_phase_describe(job, &phase, NULL, 0);
-    } else {
-        SM_TRY(sm_phase_run(job, &phase));
-    }
+    SM_TRY(sm_run_or_describe(job, &(sm_phase){.name = "weighting", lay_out, weigh, &work}));
     if (rows->dtype == SM_FLOAT32 && !work.zeros)
         return SM_OK;
     return sm_rewrite_rows(job, rows, NULL, SM_FLOAT32, 0);

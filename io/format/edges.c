@@ -50,12 +50,6 @@ static fields split(sm_words line)
     return fields;
 }
 
-static bool is_number(sm_word word, char mark)
-{
-    double value = 0;
-    return sm_parse_real(word.text, word.length, mark, &value);
-}
-
 static sm_status check_header(const sm_words *words, const fields *fields)
 {
     if (fields->of[0].length > 0)
@@ -88,7 +82,7 @@ static sm_status read_edge(sm_entries *entries, const sm_words *words, const fie
         return sm_fail_word(words, fields->of[3], "only a,b[,similarity]");
     sm_word word = fields->of[2];
     double similarity = 1;
-    if (fields->count == 3 && memchr(word.text, ',', word.length) && is_number(word, ','))
+    if (fields->count == 3 && memchr(word.text, ',', word.length) && sm_is_number(word, ','))
         sm_parse_real(word.text, word.length, ',', &similarity);
     else if (fields->count == 3)
         SM_TRY(sm_word_real(words, word, &similarity));
@@ -102,7 +96,7 @@ static sm_status read_line(sm_entries *entries, sm_words *words)
     if (fields.count == 0)
         return SM_OK;
     bool header =
-        !entries->settled && !is_number(fields.of[0], '.') && !is_number(fields.of[1], '.');
+        !entries->settled && !sm_is_number(fields.of[0], '.') && !sm_is_number(fields.of[1], '.');
     SM_TRY(header ? check_header(words, &fields) : read_edge(entries, words, &fields));
     /* Lest a missing similarity pass for 1, or R's row names for the first column. */
     if (entries->settled && fields.count != form->fields)

@@ -1,6 +1,6 @@
 /* The format of text whose name does not tell it. */
-#include "io/format/entries.h"
 #include "io/format/format.h"
+#include "io/format/words.h"
 
 #include <strings.h>
 
@@ -30,12 +30,6 @@ static sample take_sample(const char *text, size_t bytes, bool whole)
     return sample;
 }
 
-static bool is_number(sm_word word, char mark)
-{
-    double value = 0;
-    return sm_parse_real(word.text, word.length, mark, &value);
-}
-
 typedef struct tally {
     size_t fields;
     size_t numbers;
@@ -52,7 +46,8 @@ static tally tally_fields(sm_words line, char delimiter)
         sm_words field = {.next = line.next, .end = at};
         sm_word word = sm_next_word(&field);
         tally.fields++;
-        tally.numbers += !sm_words_left(&field) && (is_number(word, '.') || is_number(word, ','));
+        tally.numbers +=
+            !sm_words_left(&field) && (sm_is_number(word, '.') || sm_is_number(word, ','));
         line.next = at + 1;
     }
     return tally;
@@ -103,7 +98,7 @@ static census count_words(const sample *sample)
         for (; sm_words_left(&line) && *line.next != '#'; width++) {
             sm_word word = sm_next_word(&line);
             uint64_t integer = 0;
-            census.numbers += is_number(word, '.');
+            census.numbers += sm_is_number(word, '.');
             census.integers += index == 0 && sm_parse_unsigned(word.text, word.length, &integer);
             census.pairs += width > 0 && is_svmlight_pair(word);
         }

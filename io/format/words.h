@@ -44,6 +44,12 @@ static inline sm_word sm_next_word(sm_words *words)
     return (sm_word){text, (size_t)(words->next - text)};
 }
 
+static inline bool sm_is_number(sm_word word, char mark)
+{
+    double value = 0;
+    return sm_parse_real(word.text, word.length, mark, &value);
+}
+
 /* The next line that does not begin with one of the `comments` characters, and that has words
  * unless `blank_too`. */
 sm_status sm_next_words(sm_source *source, const char *comments, bool blank_too, sm_words *words);
