@@ -75,12 +75,11 @@ static void share_news(sm_job *job, cover *cover)
         quota = cover->quota;
 }
 
-/* Adds `change`, once for each row of a vertex, to the keys of the vertex and its neighbors. */
+/* Adds `change` to the keys of the vertex and its neighbors. */
 static sm_status change_keys(cover *cover, uint32_t vertex, uint64_t change)
 {
     sm_list *list = &cover->list;
     uint64_t *restrict keys = cover->degrees.keys;
-    change *= cover->weights[vertex];
     SM_TRY(sm_list_open(list, vertex));
     while (list->count) {
         const uint32_t *end = list->places + list->count;
@@ -91,13 +90,37 @@ static sm_status change_keys(cover *cover, uint32_t vertex, uint64_t change)
     return SM_OK;
 }
 
+/* A vertex and its neighbors are the entries of its lists on all ranks. This counts them as if
+ * each were one row. */
+static sm_status count_entries(sm_job *job, cover *cover)
+{
+    const uint64_t vertices = cover->star->vertices;
+    const uint32_t ranks = (uint32_t)job->ranks;
+    const size_t most = cover->quota * ranks;
+    for (uint64_t first = 0, place = 0; first < vertices; first += most) {
+        size_t count = sm_min(vertices - first, most);
+        memset(cover->message, 0, most * sizeof *cover->message);
+        for (size_t index = 0; index < count; index++) {
+            uint64_t length = 0;
+            SM_TRY(sm_list_length(&cover->list, (uint32_t)(first + index), &length));
+            cover->message[index] = (uint32_t)length;
+        }
+        sm_reduce(job, (void *)cover->message, (count + 1) / 2, SM_SUM);
+        for (size_t index = (size_t)job->rank; index < count; index += ranks)
+            cover->degrees.keys[place++] = cover->message[index] * ONE_NEIGHBOR;
+    }
+    return SM_OK;
+}
+
 static sm_status count_degrees(sm_job *job, cover *cover)
 {
     sm_star_job *star = cover->star;
     SM_TRY(sm_load_weights(star, &cover->reader, cover->weights));
     SM_TRY(sm_load_lists(&cover->list));
+    SM_TRY(count_entries(job, cover));
     for (uint32_t vertex = 0; vertex < star->vertices; vertex++)
-        SM_TRY(change_keys(cover, vertex, ONE_NEIGHBOR));
+        if (cover->weights[vertex] > 1)
+            SM_TRY(change_keys(cover, vertex, (cover->weights[vertex] - 1) * ONE_NEIGHBOR));
     uint64_t ends = 0;
     uint64_t isolated = 0;
     for (uint64_t place = 0, places = sm_owned(job, star->vertices); place < places; place++) {
@@ -156,7 +179,7 @@ static sm_status update_complement_degrees(sm_job *job, cover *cover)
 {
     share_news(job, cover);
     for (uint32_t vertex = 0; sm_set_take(&cover->shared, &vertex);)
-        SM_TRY(change_keys(cover, vertex, -ONE_UNCOVERED));
+        SM_TRY(change_keys(cover, vertex, cover->weights[vertex] * -ONE_UNCOVERED));
     return SM_OK;
 }
 

@@ -2,15 +2,27 @@
 
 #include <stdatomic.h>
 
-void sm_take_edge_sink(sm_plan *plan, unsigned thread, sm_edge_sink *sink, sm_edges *edges)
+static sm_edge_sink take_sink(sm_plan *plan, unsigned thread, sm_edges *edges, size_t record_bytes)
 {
-    size_t capacity = sm_stream_bytes(plan) / sizeof(sm_edge);
-    *sink = (sm_edge_sink){
+    size_t capacity = sm_stream_bytes(plan) / record_bytes;
+    return (sm_edge_sink){
         .edges = edges,
         .channel = plan->real ? &plan->channels[thread] : NULL,
-        .buffer = sm_take(plan, "write buffers", capacity, sizeof(sm_edge)),
+        .buffer = sm_take(plan, "write buffers", capacity, record_bytes),
+        .record_bytes = record_bytes,
         .capacity = capacity,
     };
+}
+
+void sm_take_edge_sink(sm_plan *plan, unsigned thread, sm_edge_sink *sink, sm_edges *edges)
+{
+    *sink = take_sink(plan, thread, edges, sizeof(sm_edge));
+}
+
+void sm_take_candidate_sink(sm_plan *plan, unsigned thread, sm_edge_sink *sink,
+                            sm_edges *candidates)
+{
+    *sink = take_sink(plan, thread, candidates, sizeof(sm_candidate));
 }
 
 sm_status sm_flush_edges(sm_edge_sink *sink)
@@ -20,5 +32,5 @@ sm_status sm_flush_edges(sm_edge_sink *sink)
     SM_TRY(sm_failure(sink->channel->error));
     uint64_t first = atomic_fetch_add(&sink->edges->count, count);
     return sm_channel_write(sink->channel, (sm_array){sink->edges->file, 0},
-                            first * sizeof(sm_edge), sink->buffer, count * sizeof(sm_edge));
+                            first * sink->record_bytes, sink->buffer, count * sink->record_bytes);
 }

@@ -11,7 +11,14 @@ typedef struct sm_edge {
     double similarity;
 } sm_edge;
 
-/* The caller opens and closes the file. It holds `count` edges once every sink is flushed. */
+/* Two rows that the sparse join's filter could not rule out. It sorts by a. */
+typedef struct sm_candidate {
+    _Alignas(8) uint32_t b;
+    uint32_t a;
+} sm_candidate;
+
+/* The caller opens and closes the file. It holds `count` edges, or candidates, once every sink is
+ * flushed. */
 typedef struct sm_edges {
     const sm_file *file;
     _Atomic uint64_t count;
@@ -21,27 +28,32 @@ typedef struct sm_edges {
 typedef struct sm_edge_sink {
     sm_edges *edges;
     sm_channel *channel;
-    sm_edge *buffer;
+    void *buffer;
+    size_t record_bytes;
     size_t capacity;
     size_t used;
 } sm_edge_sink;
 
 void sm_take_edge_sink(sm_plan *plan, unsigned thread, sm_edge_sink *sink, sm_edges *edges);
+void sm_take_candidate_sink(sm_plan *plan, unsigned thread, sm_edge_sink *sink,
+                            sm_edges *candidates);
 
 /* A failure to write stays in the job's error, so sm_progress returns it too. */
 sm_status sm_flush_edges(sm_edge_sink *sink);
 
-static inline void sm_push_edge(sm_edge_sink *sink, sm_edge edge)
+static inline void sm_add_candidate(sm_edge_sink *sink, sm_candidate candidate)
 {
     if (sink->used == sink->capacity)
         (void)sm_flush_edges(sink);
-    sink->buffer[sink->used++] = edge;
+    ((sm_candidate *)sink->buffer)[sink->used++] = candidate;
 }
 
 /* The rows may come in either order. */
 static inline void sm_add_edge(sm_edge_sink *sink, uint32_t a, uint32_t b, double similarity)
 {
-    sm_push_edge(sink, (sm_edge){a < b ? a : b, a < b ? b : a, similarity});
+    if (sink->used == sink->capacity)
+        (void)sm_flush_edges(sink);
+    ((sm_edge *)sink->buffer)[sink->used++] = (sm_edge){a < b ? a : b, a < b ? b : a, similarity};
 }
 
 #endif

@@ -30,7 +30,7 @@ void sm_take_sparse_filter(sm_plan *plan, unsigned thread, sm_sparse_filter *fil
             (int32_t)floor(join->task.least_cosine * SM_UNIT_WEIGHT * SM_UNIT_WEIGHT * 0x1p-16),
         .hits = sm_take(plan, "tiles", SWEPT_PROBES, sizeof *filter->hits),
     };
-    sm_take_edge_sink(plan, thread, &filter->sink, &join->candidates);
+    sm_take_candidate_sink(plan, thread, &filter->sink, &join->candidates);
     if (plan->real)
         memset(filter->tile.slots, 0, keys * sizeof *filter->tile.slots);
 }
@@ -90,7 +90,7 @@ static void propose(sm_sparse_filter *filter, sm_posting row, sm_posting probe, 
     bool in_order = same_list || row.mark.level < probe.mark.level ||
                     (row.mark.level == probe.mark.level && a->row < b->row);
     if (in_order && !meet_before(a, b, row.mark.group))
-        sm_push_edge(&filter->sink, (sm_edge){a->row, b->row, 0});
+        sm_add_candidate(&filter->sink, (sm_candidate){.a = a->row, .b = b->row});
 }
 
 /* A bit for each of the rows before `end` that the word of hits stands for. */

@@ -8,13 +8,16 @@
 
 enum {
     FEWEST_CELLS = 1024,
+    CELLS_PER_ENTRY = 32, /* of a mean row */
     MOST_CELLS = 1 << 16,
-    PRESENCE_BITS = 2, /* the bitmap has so many more than the cells, and fits a faster cache */
+    MOST_PRESENCE = 1 << 18, /* bits, so that they fit the fastest cache */
     FEWEST_PAIRS = 256,
     MOST_PAIRS = 1 << 24,
     MOST_BLOCK_BYTES = 1 << 30,
     SKIPPED_BYTES = 32 << 10, /* it is quicker to read fewer than to start another scan */
-    PREFETCH_DISTANCE = 2
+    OFFSETS_AHEAD = 24,
+    HEADS_AHEAD = 12,
+    ROWS_AHEAD = 2
 };
 
 /* Followed by its indices, and then by its values, which are aligned for doubles. */
@@ -23,12 +26,6 @@ typedef struct held_row {
     uint64_t length;
     uint32_t indices[];
 } held_row;
-
-/* It sorts by a. */
-typedef struct pair {
-    _Alignas(8) uint32_t b;
-    uint32_t a;
-} pair;
 
 /* An entry of the row a, in the chain of its cell. Chains count entries from 1. */
 typedef struct chained {
@@ -46,11 +43,12 @@ typedef struct sm_verifier {
     unsigned char *block; /* rows from the bottom, and their offsets from the top */
     size_t block_bytes;
     sm_range held;
-    pair *pairs; /* and as many spare */
+    sm_candidate *pairs; /* and as many spare */
     size_t pair_capacity;
     uint32_t *cells; /* these hold the row a */
     unsigned cell_bits;
     uint64_t *present;
+    unsigned presence_bits;
     chained *chains;
     uint32_t *matches;
 } verifier;
@@ -63,7 +61,7 @@ static size_t held_bytes(const sm_rows *rows, uint64_t length)
 
 static size_t bitmap_bytes(const verifier *own)
 {
-    return ((size_t)1 << (own->cell_bits + PRESENCE_BITS)) / 8;
+    return ((size_t)1 << own->presence_bits) / 8;
 }
 
 static void take_verifier(sm_plan *plan, const sm_sparse_join *join, unsigned thread, verifier *own)
@@ -73,13 +71,18 @@ static void take_verifier(sm_plan *plan, const sm_sparse_join *join, unsigned th
     uint64_t all_bytes = held_bytes(rows, rows->entries) + rows->count * (held_bytes(rows, 1) + 4);
     uint64_t block_bytes = sm_clamp(room, held_bytes(rows, rows->longest_row) + SM_BLOCK_BYTES,
                                     sm_min(all_bytes, MOST_BLOCK_BYTES));
-    uint64_t cells = sm_clamp(room / 32, FEWEST_CELLS, sm_min(2ULL * rows->columns, MOST_CELLS));
+    uint64_t mean_length = rows->entries / sm_max(rows->count, 1);
+    uint64_t cells =
+        sm_clamp(room / 32, FEWEST_CELLS, sm_min(2 * CELLS_PER_ENTRY * mean_length, MOST_CELLS));
+    uint64_t presence =
+        sm_clamp(room / 8, 4 * FEWEST_CELLS, sm_min(2ULL * rows->columns, MOST_PRESENCE));
     *own = (verifier){
         .join = join,
         .thread = thread,
         .block_bytes = sm_round_up(block_bytes, 8),
         .pair_capacity = sm_clamp(room / 32, FEWEST_PAIRS, MOST_PAIRS),
         .cell_bits = sm_floor_bits(cells),
+        .presence_bits = sm_floor_bits(presence),
     };
     sm_take_scan(plan, thread, &own->scan, rows, sm_stream_bytes(plan));
     sm_take_reader(plan, thread, &own->candidates, sm_stream_bytes(plan));
@@ -151,7 +154,7 @@ static void chain_entries(verifier *own, sm_row row, double scale)
         double value = sm_weigh(metric, sm_sparse_value(dtype, row, entry), scale);
         own->chains[entry + 1] = (chained){row.indices[entry], *cell, value};
         *cell = entry + 1;
-        uint32_t bit = sm_column_cell(row.indices[entry], own->cell_bits + PRESENCE_BITS);
+        uint32_t bit = sm_column_cell(row.indices[entry], own->presence_bits);
         own->present[bit / 64] |= 1ULL << bit % 64;
     }
 }
@@ -160,7 +163,7 @@ static void unchain_entries(verifier *own, sm_row row)
 {
     for (uint32_t entry = 0; entry < row.length; entry++) {
         own->cells[sm_column_cell(row.indices[entry], own->cell_bits)] = 0;
-        own->present[sm_column_cell(row.indices[entry], own->cell_bits + PRESENCE_BITS) / 64] = 0;
+        own->present[sm_column_cell(row.indices[entry], own->presence_bits) / 64] = 0;
     }
 }
 
@@ -170,7 +173,7 @@ __attribute__((always_inline)) static inline size_t list_matches(const verifier 
 {
     const uint64_t *present = own->present;
     uint32_t *matches = own->matches;
-    unsigned bits = own->cell_bits + PRESENCE_BITS;
+    unsigned bits = own->presence_bits;
     size_t count = 0;
 #pragma GCC unroll 4
     for (size_t entry = 0; entry < row.length; entry++) {
@@ -186,9 +189,8 @@ static double dot(const verifier *own, sm_row row, double scale)
 {
     sm_metric metric = own->join->task.metric;
     sm_dtype dtype = own->scan.rows->dtype;
-    size_t count = own->scan.rows->columns >> (own->cell_bits + PRESENCE_BITS)
-                       ? list_matches(own, row, true)
-                       : list_matches(own, row, false);
+    size_t count = own->scan.rows->columns >> own->presence_bits ? list_matches(own, row, true)
+                                                                 : list_matches(own, row, false);
     double sums[SM_PARTIAL_SUMS] = {0};
     for (const uint32_t *entry = own->matches; entry < own->matches + count; entry++) {
         uint32_t column = row.indices[*entry];
@@ -203,25 +205,28 @@ static double dot(const verifier *own, sm_row row, double scale)
 }
 
 /* Fetches the offset, the head and the whole of a row b, each for a nearer pair. */
-__attribute__((always_inline)) static inline void prefetch(const verifier *own, const pair *next)
+__attribute__((always_inline)) static inline void prefetch(const verifier *own,
+                                                           const sm_candidate *next)
 {
-    __builtin_prefetch(offset_of(own, next[3 * PREFETCH_DISTANCE].b));
-    __builtin_prefetch(held_at(own, next[2 * PREFETCH_DISTANCE].b));
-    const held_row *held = held_at(own, next[PREFETCH_DISTANCE].b);
-    size_t bytes = sm_min(held->length * 8 + 2 * SM_CACHE_LINE, SM_BLOCK_BYTES);
-    for (size_t at = SM_CACHE_LINE; at < bytes; at += SM_CACHE_LINE)
+    __builtin_prefetch(offset_of(own, next[OFFSETS_AHEAD].b));
+    __builtin_prefetch(held_at(own, next[HEADS_AHEAD].b));
+    __builtin_prefetch((const char *)held_at(own, next[HEADS_AHEAD].b) + SM_CACHE_LINE);
+    const held_row *held = held_at(own, next[ROWS_AHEAD].b);
+    size_t bytes = sm_min(held->length * 8 + SM_CACHE_LINE + sizeof *held, SM_BLOCK_BYTES);
+    for (size_t at = 2 * SM_CACHE_LINE; at < bytes; at += SM_CACHE_LINE)
         __builtin_prefetch((const char *)held + at);
 }
 
 /* Verifies the leading pairs that have this row as their a, and gives the next. */
-static const pair *verify_row(verifier *own, sm_row row, const pair *next, const pair *end)
+static const sm_candidate *verify_row(verifier *own, sm_row row, const sm_candidate *next,
+                                      const sm_candidate *end)
 {
     const sm_join_task *task = &own->join->task;
     sm_dtype dtype = own->scan.rows->dtype;
     sm_norm norm = sm_sparse_norm(task->metric, dtype, row);
     chain_entries(own, row, norm.scale);
     for (uint32_t a = next->a; next < end && next->a == a; next++) {
-        if (end - next > 3 * PREFETCH_DISTANCE)
+        if (end - next > OFFSETS_AHEAD)
             prefetch(own, next);
         held_row *held = held_at(own, next->b);
         sm_row other = {values_of(held), held->indices, (uint32_t)held->length};
@@ -237,7 +242,8 @@ static const pair *verify_row(verifier *own, sm_row row, const pair *next, const
 }
 
 /* The end of the pairs whose rows a are near enough to each other to be read in one scan. */
-static const pair *stretch_end(const verifier *own, const pair *next, const pair *end)
+static const sm_candidate *stretch_end(const verifier *own, const sm_candidate *next,
+                                       const sm_candidate *end)
 {
     uint64_t gap = SKIPPED_BYTES / sm_row_bytes(own->scan.rows) + 1;
     do
@@ -246,13 +252,13 @@ static const pair *stretch_end(const verifier *own, const pair *next, const pair
     return next;
 }
 
-static sm_status verify_stretch(verifier *own, const pair *next, const pair *end)
+static sm_status verify_stretch(verifier *own, const sm_candidate *next, const sm_candidate *end)
 {
     sm_scan_start(&own->scan, (sm_range){next->a, end[-1].a + 1ULL});
     while (next < end) {
         sm_batch batch;
         SM_TRY(sm_scan_next(&own->scan, &batch));
-        const pair *first = next;
+        const sm_candidate *first = next;
         while (next < end && next->a < batch.first + batch.count)
             next = verify_row(own, sm_batch_row(own->scan.rows, &batch, next->a - batch.first),
                               next, end);
@@ -263,9 +269,10 @@ static sm_status verify_stretch(verifier *own, const pair *next, const pair *end
 
 static sm_status verify_pairs(verifier *own, size_t count)
 {
-    sm_radix_sort((sm_sorter_shape){sizeof(pair), 1}, own->pairs, own->pairs + count,
+    sm_radix_sort((sm_sorter_shape){sizeof(sm_candidate), 1}, own->pairs, own->pairs + count,
                   (uint32_t)count);
-    for (const pair *next = own->pairs, *end = NULL; next < own->pairs + count; next = end) {
+    for (const sm_candidate *next = own->pairs, *end = NULL; next < own->pairs + count;
+         next = end) {
         end = stretch_end(own, next, own->pairs + count);
         SM_TRY(verify_stretch(own, next, end));
     }
@@ -275,17 +282,17 @@ static sm_status verify_pairs(verifier *own, size_t count)
 static sm_status verify_block(verifier *own)
 {
     const sm_edges *candidates = &own->join->candidates;
-    sm_reader_start(&own->candidates, (sm_array){candidates->file, 0}, sizeof(sm_edge), 0,
+    sm_reader_start(&own->candidates, (sm_array){candidates->file, 0}, sizeof(sm_candidate), 0,
                     candidates->count);
     sm_range held = own->held;
     size_t count = 0;
     for (size_t taken = 1; taken > 0;) {
         const void *records = NULL;
         SM_TRY(sm_reader_take(&own->candidates, own->pair_capacity - count, &records, &taken));
-        const sm_edge *edges = records;
+        const sm_candidate *read = records;
         for (size_t index = 0; index < taken; index++) {
-            own->pairs[count] = (pair){edges[index].b, edges[index].a};
-            count += edges[index].b - held.first < held.end - held.first;
+            own->pairs[count] = read[index];
+            count += read[index].b - held.first < held.end - held.first;
         }
         if (count == own->pair_capacity || taken == 0) {
             SM_TRY(verify_pairs(own, count));

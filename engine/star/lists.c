@@ -62,10 +62,17 @@ static inline sm_status read_offset(sm_list *list, uint64_t index, uint64_t *off
     return SM_OK;
 }
 
-sm_status sm_list_open(sm_list *list, uint32_t vertex)
+sm_status sm_list_length(sm_list *list, uint32_t vertex, uint64_t *length)
 {
     SM_TRY(read_offset(list, vertex, &list->at));
     SM_TRY(read_offset(list, (uint64_t)vertex + 1, &list->end));
+    *length = (list->end - list->at) / sizeof *list->places;
+    return SM_OK;
+}
+
+sm_status sm_list_open(sm_list *list, uint32_t vertex)
+{
+    SM_TRY(sm_list_length(list, vertex, &(uint64_t){0}));
     return sm_list_next(list);
 }
 

@@ -48,6 +48,8 @@ void sm_take_list(sm_plan *plan, sm_list *list, const sm_lists *lists);
 /* Fills the resident part, through any reader of it. */
 sm_status sm_load_lists(sm_list *list);
 
+sm_status sm_list_length(sm_list *list, uint32_t vertex, uint64_t *length);
+
 /* Shows the first piece of a vertex's list, and the next one. */
 sm_status sm_list_open(sm_list *list, uint32_t vertex);
 sm_status sm_list_next(sm_list *list);

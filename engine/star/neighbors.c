@@ -9,7 +9,7 @@
 #include <math.h>
 
 enum {
-    /* An edge as found, its halves in the sorter's runs, and those in the lists. */
+    /* An edge as found, its halves in the piles, and those in the lists. */
     SCRATCH_PER_EDGE = sizeof(sm_edge) + 2 * sizeof(uint64_t) + 2 * sizeof(uint32_t),
     /* The files that have a record for each row or vertex. */
     SCRATCH_PER_ROW = 96

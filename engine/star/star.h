@@ -32,7 +32,7 @@ typedef enum sm_star_file {
     SM_CLUSTERS, /* this and the next two are the arrays of an sm_outcome */
     SM_MEMBERSHIPS,
     SM_SIMILARITIES,
-    SM_RUNS, /* this and the next serve the sorter */
+    SM_RUNS, /* this and the next serve one step at a time, most often its sorter */
     SM_MERGED_RUNS,
     SM_STAR_FILES
 } sm_star_file;
