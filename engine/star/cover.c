@@ -11,6 +11,7 @@
 #define ONE_NEIGHBOR (ONE_UNCOVERED + 1)
 
 enum {
+    BATCH = 32,        /* vertices whose cache misses overlap */
     SHORT_FRACTION = 8 /* of a long message */
 };
 
@@ -144,6 +145,16 @@ static bool find_stars(sm_job *job, cover *cover)
     return true;
 }
 
+/* The next of the shared vertices. */
+static size_t take_batch(cover *cover, uint32_t vertices[BATCH])
+{
+    size_t count = 0;
+    for (; count < BATCH && sm_set_take(&cover->shared, &vertices[count]); count++)
+        __builtin_prefetch(&cover->weights[vertices[count]]);
+    sm_prefetch_lists(&cover->lists, vertices, count);
+    return count;
+}
+
 static sm_status cover_neighbors(cover *cover, uint32_t vertex, uint64_t *newly)
 {
     sm_list *list = &cover->list;
@@ -167,9 +178,11 @@ static sm_status cover_neighbors(cover *cover, uint32_t vertex, uint64_t *newly)
 static sm_status build_clusters(sm_job *job, cover *cover)
 {
     uint64_t newly = 0;
-    for (uint32_t vertex = 0; sm_set_take(&cover->shared, &vertex);) {
-        sm_write(&cover->stars, &vertex, sizeof vertex);
-        SM_TRY(cover_neighbors(cover, vertex, &newly));
+    uint32_t stars[BATCH];
+    for (size_t count = 0; (count = take_batch(cover, stars)) > 0;) {
+        sm_write(&cover->stars, stars, count * sizeof *stars);
+        for (const uint32_t *star = stars; star < stars + count; star++)
+            SM_TRY(cover_neighbors(cover, *star, &newly));
     }
     return sm_progress(job, 0, newly);
 }
@@ -178,8 +191,10 @@ static sm_status build_clusters(sm_job *job, cover *cover)
 static sm_status update_complement_degrees(sm_job *job, cover *cover)
 {
     share_news(job, cover);
-    for (uint32_t vertex = 0; sm_set_take(&cover->shared, &vertex);)
-        SM_TRY(change_keys(cover, vertex, cover->weights[vertex] * -ONE_UNCOVERED));
+    uint32_t covered[BATCH];
+    for (size_t count = 0; (count = take_batch(cover, covered)) > 0;)
+        for (const uint32_t *vertex = covered; vertex < covered + count; vertex++)
+            SM_TRY(change_keys(cover, *vertex, cover->weights[*vertex] * -ONE_UNCOVERED));
     return SM_OK;
 }
 

@@ -70,6 +70,15 @@ sm_status sm_list_length(sm_list *list, uint32_t vertex, uint64_t *length)
     return SM_OK;
 }
 
+void sm_prefetch_lists(const sm_lists *lists, const uint32_t *vertices, size_t count)
+{
+    const uint64_t *offsets = (const uint64_t *)lists->resident;
+    const uint64_t resident = lists->resident_bytes;
+    for (const uint32_t *vertex = vertices; vertex < vertices + count; vertex++)
+        if (*vertex < resident / sizeof *offsets && offsets[*vertex] < resident)
+            __builtin_prefetch(lists->resident + offsets[*vertex]);
+}
+
 sm_status sm_list_open(sm_list *list, uint32_t vertex)
 {
     SM_TRY(sm_list_length(list, vertex, &(uint64_t){0}));

@@ -50,6 +50,9 @@ sm_status sm_load_lists(sm_list *list);
 
 sm_status sm_list_length(sm_list *list, uint32_t vertex, uint64_t *length);
 
+/* Starts to fetch into the cache the beginnings of those lists that are resident. */
+void sm_prefetch_lists(const sm_lists *lists, const uint32_t *vertices, size_t count);
+
 /* Shows the first piece of a vertex's list, and the next one. */
 sm_status sm_list_open(sm_list *list, uint32_t vertex);
 sm_status sm_list_next(sm_list *list);
