@@ -8,16 +8,15 @@
 
 enum {
     SM_PANEL_CENTERS = 16,
-    SM_MOST_GROUPS = 64,
-    SM_NO_PLACE = -1
+    SM_MOST_GROUPS = 64
 };
 
 /* Probes side by side. Empty lanes have an infinite bias, and are otherwise zero. */
 typedef struct sm_panel {
     _Alignas(64) float gain[SM_PANEL_CENTERS];
     float bias[SM_PANEL_CENTERS];
-    int32_t offset[SM_PANEL_CENTERS];
-    uint32_t words[]; /* in the kernel's order */
+    int32_t offsets[2 * SM_PANEL_CENTERS]; /* this and the next in the kernel's order */
+    uint32_t words[];
 } sm_panel;
 
 static inline size_t sm_panel_bytes(uint32_t depth)
@@ -69,8 +68,9 @@ typedef struct sm_board {
     const void **values; /* these are the caller's */
     sm_row_bounds **bounds;
     float *upper;
-    int32_t *own_places; /* of a center that gets no score */
-    uint32_t *needs[2];  /* the low and high half of a bit for each group to try */
+    uint32_t *own_places; /* of a center that is no rival */
+    uint32_t *own_groups; /* its group, or SM_MOST_GROUPS for none */
+    uint32_t *needs[2];   /* the low and high half of a bit for each group to try */
 
     float *scale; /* these three as in a tile */
     float *square;

@@ -226,13 +226,17 @@ ENTRY void judge(const sm_tile *tile, const sm_ranking *ranking, const sm_spread
     verdict->contested = contested & row_mask(tile->rows);
 }
 
+enum {
+    LABEL_MASK = (1 << SM_LABEL_BITS) - 1
+};
+
 INLINE uint32_t spend_lanes(const int32_t *losses, uint32_t labels, int32_t *words, uint32_t first,
                             uint32_t count, uint32_t *spent)
 {
     ints held = load_up_to(words + first, count);
-    held -= look_up(losses, labels, held & UINT8_MAX);
+    held -= look_up(losses, labels, held & LABEL_MASK);
     memcpy(words + first, &held, count * sizeof *words);
-    uint32_t low = at_most(__builtin_convertvector(held, floats), all(UINT8_MAX));
+    uint32_t low = at_most(__builtin_convertvector(held, floats), all(LABEL_MASK));
     return store_chosen(spent, lane_numbers() + (int32_t)first, low & (uint32_t)row_mask(count));
 }
 

@@ -15,7 +15,8 @@ enum {
     SM_GOWER_ROWS = 32,
     SM_MOST_BYTE_COLUMNS = 65536, /* beyond this, sums of byte products could overflow */
     SM_SUM_COLUMNS = 8,           /* exact sums treat columns in groups of this many */
-    SM_LIMB_BITS = 50
+    SM_LIMB_BITS = 50,
+    SM_LABEL_BITS = 10
 };
 
 typedef enum sm_precision {
@@ -199,9 +200,9 @@ typedef struct sm_kernel {
     /* Turns a ranking of centers into bounds on true distances, and tightens `bounds` by them. */
     void (*judge)(const sm_tile *tile, const sm_ranking *ranking, const sm_spread *spread,
                   sm_bounds *bounds, sm_verdict *verdict);
-    /* Takes from each of the words `first` to `end` the loss that its low byte names, if that is
-     * one of `labels`, and lists those that are then below 256. Both lists are touched in whole
-     * lines. */
+    /* Takes from each of the words `first` to `end` the loss that its low SM_LABEL_BITS name, and
+     * lists those that have no higher bits left. Both tables are touched in whole cache lines, and
+     * `losses` must be 0 from `labels` on. */
     uint32_t (*spend)(const int32_t *losses, uint32_t labels, int32_t *words, uint32_t first,
                       uint32_t end, uint32_t *spent);
     /* A probe hits every row with which its products add up to limit * 2^16, and none with which

@@ -22,7 +22,7 @@ ENTRY void place_probe(const sm_panels *panels, uint32_t place, const sm_probe *
     size_t lane = place % SM_PANEL_CENTERS;
     panel->gain[lane] = probe->gain;
     panel->bias[lane] = probe->bias;
-    panel->offset[lane] = probe->offset;
+    panel->offsets[lane * STEP_WORDS] = probe->offset;
     for (size_t word = 0, depth = panels->depth; word < depth; word++)
         panel->words[(word / STEP_WORDS * SM_PANEL_CENTERS + lane) * STEP_WORDS +
                      word % STEP_WORDS] = probe->words[word];
@@ -38,29 +38,24 @@ INLINE ints repeat_step(const uint32_t *words)
 }
 
 /* One row's products with LANES centers, from its running sums. */
-INLINE floats products_of(const ints sums[STEP_VECTORS], int vector, bool bytes, ints offsets)
+INLINE floats products_of(const ints sums[STEP_VECTORS], int vector, bool bytes)
 {
-    ints first = sums[vector];
-    ints second = {0};
-    if (STEP_WORDS == 2) {
-        first = UNZIP(sums[0], sums[1], 0);
-        second = UNZIP(sums[0], sums[1], 1);
-    }
-    return bytes             ? __builtin_convertvector(first + second + offsets, floats)
-           : STEP_WORDS == 2 ? (floats)first + (floats)second
-                             : (floats)first;
+    if (STEP_WORDS == 1)
+        return bytes ? __builtin_convertvector(sums[vector], floats) : (floats)sums[vector];
+    ints even = UNZIP(sums[0], sums[1], 0);
+    ints odd = UNZIP(sums[0], sums[1], 1);
+    return bytes ? __builtin_convertvector(even + odd, floats) : (floats)even + (floats)odd;
 }
 
-INLINE void multiply_block(const sm_panel *panel, uint32_t depth, bool bytes, const sm_board *board,
-                           const uint32_t *list, ints sums[BLOCK_ROWS][STEP_VECTORS])
+INLINE void multiply_block(const sm_panel *panel, uint32_t depth, bool bytes,
+                           const uint32_t *const words[BLOCK_ROWS],
+                           ints sums[BLOCK_ROWS][STEP_VECTORS])
 {
-    const uint32_t *words[BLOCK_ROWS];
     UNROLLED
     for (int row = 0; row < BLOCK_ROWS; row++) {
-        words[row] = board->words + list[row] * sm_probe_words(SM_FLOATS, depth);
         UNROLLED
         for (int vector = 0; vector < STEP_VECTORS; vector++)
-            sums[row][vector] = (ints){0};
+            sums[row][vector] = bytes ? load(panel->offsets + vector * LANES) : (ints){0};
     }
     const uint32_t *line = panel->words;
     size_t word = 0;
@@ -112,37 +107,41 @@ INLINE float *lowest_of(const sm_panels *panels, const sm_board *board, size_t r
     return board->lowest + row * sm_round_up(panels->groups, SM_PANEL_CENTERS);
 }
 
-/* Scores a block of rows against the panel at `within` places into a group. */
+/* Scores a block of rows against the first `size` places of a group, which are all. */
 INLINE void try_block(const sm_panels *panels, const sm_board *board, bool bytes, uint32_t group,
-                      uint32_t within, const uint32_t *list)
+                      uint32_t size, const uint32_t *list)
 {
-    uint32_t place = group * panels->group_size + within;
-    const sm_panel *panel = panel_at(panels, place);
-    ints sums[BLOCK_ROWS][STEP_VECTORS];
-    multiply_block(panel, panels->depth, bytes, board, list, sums);
+    const uint32_t *words[BLOCK_ROWS];
+    float *scores[BLOCK_ROWS];
     floats lowest[BLOCK_ROWS];
     UNROLLED
     for (int index = 0; index < BLOCK_ROWS; index++) {
-        size_t row = list[index];
+        words[index] = board->words + list[index] * sm_probe_words(SM_FLOATS, panels->depth);
+        scores[index] = board->scores + ((size_t)group * board->capacity + list[index]) * size;
+        lowest[index] = all(INFINITY);
+    }
+    for (uint32_t within = 0; within < size; within += SM_PANEL_CENTERS) {
+        const sm_panel *panel = panel_at(panels, group * size + within);
+        ints sums[BLOCK_ROWS][STEP_VECTORS];
+        multiply_block(panel, panels->depth, bytes, words, sums);
         UNROLLED
         for (int vector = 0; vector < PANEL_VECTORS; vector++) {
-            int lane = vector * LANES;
-            floats score = products_of(sums[index], vector, bytes, load(panel->offset + lane));
-            score =
-                multiply_add(bytes ? score * board->scale[row] : score,
-                             (floats)load(panel->gain + lane), (floats)load(panel->bias + lane));
-            ints own = lane_numbers() + (int32_t)(place + lane) == board->own_places[row];
-            score = (floats)choose(own, (ints)all(INFINITY), (ints)score);
-            store(scores_of(panels, board, group, row) + within + lane, (ints)score);
-            lowest[index] = vector ? lesser(lowest[index], score) : score;
+            floats gain = (floats)load(panel->gain + vector * LANES);
+            floats bias = (floats)load(panel->bias + vector * LANES);
+            UNROLLED
+            for (int index = 0; index < BLOCK_ROWS; index++) {
+                floats score = products_of(sums[index], vector, bytes);
+                score = multiply_add(bytes ? score * board->scale[list[index]] : score, gain, bias);
+                store(scores[index] + within + vector * LANES, (ints)score);
+                lowest[index] =
+                    vector || size > SM_PANEL_CENTERS ? lesser(lowest[index], score) : score;
+            }
         }
     }
     floats least = least_of_each(lowest);
     UNROLLED
-    for (int index = 0; index < BLOCK_ROWS; index++) {
-        float *held = lowest_of(panels, board, list[index]) + group;
-        *held = within && *held < least[index] ? *held : least[index];
-    }
+    for (int index = 0; index < BLOCK_ROWS; index++)
+        lowest_of(panels, board, list[index])[group] = least[index];
 }
 
 /* Lists the rows that need a group, and fills the last block with repeats. */
@@ -166,23 +165,11 @@ INLINE void try_each_group(sm_panels panels, sm_board board, bool bytes)
     for (uint32_t group = 0; group < panels.groups; group++) {
         uint32_t count = list_triers(&board, group, board.active);
         for (uint32_t first = 0; first < count; first += BLOCK_ROWS)
-            try_block(&panels, &board, bytes, group, 0, board.active + first);
-        for (uint32_t within = SM_PANEL_CENTERS; within < panels.group_size;
-             within += SM_PANEL_CENTERS)
-            for (uint32_t first = 0; first < count; first += BLOCK_ROWS)
-                try_block(&panels, &board, bytes, group, within, board.active + first);
+            if (panels.group_size == SM_PANEL_CENTERS)
+                try_block(&panels, &board, bytes, group, SM_PANEL_CENTERS, board.active + first);
+            else
+                try_block(&panels, &board, bytes, group, panels.group_size, board.active + first);
     }
-}
-
-ENTRY void try_groups(const sm_panels *panels, sm_board *board)
-{
-    if (panels->precision == SM_BYTES)
-        try_each_group(*panels, *board, true);
-    else
-        try_each_group(*panels, *board, false);
-    for (uint32_t first = 0; first < board->rows; first += LANES)
-        store(board->active + first, lane_numbers() + (int32_t)first);
-    board->active_count = board->rows;
 }
 
 /* In every lane. The values are whole vectors. */
@@ -212,6 +199,42 @@ INLINE void replace_value(float *values, uint32_t index, floats value)
     store(line, choose(lane_numbers() == (int32_t)(index % LANES), (ints)value, load(line)));
 }
 
+INLINE void strike(const sm_panels *panels, const sm_board *board, uint32_t row, uint32_t group,
+                   uint32_t within)
+{
+    float *scores = scores_of(panels, board, group, row);
+    replace_value(scores, within, all(INFINITY));
+    replace_value(lowest_of(panels, board, row), group, least_value(scores, panels->group_size));
+}
+
+/* Of the rows that have tried their own center's group. */
+INLINE void strike_own_centers(sm_panels panels, sm_board board)
+{
+    uint32_t count = 0;
+    for (uint32_t row = 0; row < board.rows; row++) {
+        uint32_t group = board.own_groups[row];
+        board.active[count] = row;
+        count += group < SM_MOST_GROUPS && board.needs[group / 32][row] >> group % 32 & 1;
+    }
+    for (uint32_t index = 0; index < count; index++) {
+        uint32_t row = board.active[index];
+        uint32_t group = board.own_groups[row];
+        strike(&panels, &board, row, group, board.own_places[row] - group * panels.group_size);
+    }
+}
+
+ENTRY void try_groups(const sm_panels *panels, sm_board *board)
+{
+    if (panels->precision == SM_BYTES)
+        try_each_group(*panels, *board, true);
+    else
+        try_each_group(*panels, *board, false);
+    strike_own_centers(*panels, *board);
+    for (uint32_t first = 0; first < board->rows; first += LANES)
+        store(board->active + first, lane_numbers() + (int32_t)first);
+    board->active_count = board->rows;
+}
+
 INLINE int32_t strike_lowest(const sm_panels *panels, const sm_board *board, uint32_t row)
 {
     float *lowest = lowest_of(panels, board, row);
@@ -223,8 +246,7 @@ INLINE int32_t strike_lowest(const sm_panels *panels, const sm_board *board, uin
     while (!(found = values_within(scores + within, SM_PANEL_CENTERS, least)))
         within += SM_PANEL_CENTERS;
     within += (uint32_t)__builtin_ctzll(found);
-    replace_value(scores, within, all(INFINITY));
-    replace_value(lowest, group, least_value(scores, panels->group_size));
+    strike(panels, board, row, group, within);
     return (int32_t)(group * panels->group_size + within);
 }
 

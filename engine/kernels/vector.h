@@ -116,10 +116,16 @@ INLINE ints choose(ints mask, ints where_set, ints elsewhere)
     return (mask & where_set) | (~mask & elsewhere);
 }
 
-/* Words from a table of `count`, in whole vectors. Indices past its last vector give 0. */
+/* Words from a table, which is 0 from `count` on. */
 INLINE ints look_up(const int32_t *table, uint32_t count, ints indices)
 {
     ints found = {0};
+    if (count > LANES * LANES / 2) {
+        UNROLLED
+        for (int lane = 0; lane < LANES; lane++)
+            found[lane] = table[indices[lane]];
+        return found;
+    }
     for (int32_t first = 0; first < (int32_t)count; first += LANES)
         found = choose((indices & -LANES) == first, permute(load(table + first), indices), found);
     return found;

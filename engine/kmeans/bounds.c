@@ -5,6 +5,8 @@
 enum {
     LEAST_BOARD_ROWS = 4,
     MOST_BOARD_ROWS = 256,
+    CACHED_SCORES = 128 * 1024,
+    FLOAT_BOARDS = 32,
     STEP = SM_PANEL_CENTERS, /* rows that are measured together, and then rounded while in cache */
     BYTE_DUELS = 8           /* a row with more rivals than this goes on in floats */
 };
@@ -14,6 +16,7 @@ typedef struct sm_pruner {
     uint32_t *doubtful; /* the points whose bounds have met */
     uint32_t *points;   /* this and the next by row of the board */
     float *own_lower;
+    unsigned float_boards; /* to come before bytes get another try */
 } sm_pruner;
 
 typedef struct batch_work {
@@ -36,6 +39,13 @@ typedef struct pairing {
     float upper[STEP];
 } pairing;
 
+/* The scores should stay in a core's cache, unless the panels that pass through it weigh more. */
+static size_t ideal_rows(const sm_groups *groups)
+{
+    size_t cached = CACHED_SCORES / groups->count / groups->size;
+    return sm_clamp(sm_max(cached, groups->centers->columns / 3), STEP, MOST_BOARD_ROWS);
+}
+
 static void take_pruner(sm_plan *plan, sm_pruner *own, const sm_groups *groups, size_t batch_rows)
 {
     size_t words =
@@ -44,8 +54,9 @@ static void take_pruner(sm_plan *plan, sm_pruner *own, const sm_groups *groups, 
     size_t lowest = sm_round_up(groups->count, SM_PANEL_CENTERS);
     size_t rows =
         sm_clamp(plan->room / 2 / plan->threads / sizeof(float) / (places + lowest + words),
-                 LEAST_BOARD_ROWS, sm_min(MOST_BOARD_ROWS, batch_rows));
+                 LEAST_BOARD_ROWS, sm_min(ideal_rows(groups), batch_rows));
     size_t padded = rows + SM_PANEL_CENTERS;
+    own->float_boards = 0;
     own->doubtful = sm_take(plan, "row state", batch_rows, sizeof(uint32_t));
     own->points = sm_take(plan, "tiles", padded, sizeof(uint32_t));
     own->own_lower = sm_take(plan, "tiles", padded, sizeof(float));
@@ -55,6 +66,7 @@ static void take_pruner(sm_plan *plan, sm_pruner *own, const sm_groups *groups, 
         .bounds = sm_take(plan, "tiles", padded, sizeof(void *)),
         .upper = sm_take(plan, "tiles", padded, sizeof(float)),
         .own_places = sm_take(plan, "tiles", padded, sizeof(int32_t)),
+        .own_groups = sm_take(plan, "tiles", padded, sizeof(uint32_t)),
         .needs = {sm_take(plan, "tiles", padded, sizeof(uint32_t)),
                   sm_take(plan, "tiles", padded, sizeof(uint32_t))},
         .scale = sm_take(plan, "tiles", padded, sizeof(float)),
@@ -152,9 +164,15 @@ static void enlist(const batch_work *work, uint32_t point, float lower, float up
     board->values[row] = values_of(work, point);
     board->bounds[row] = bounds;
     board->upper[row] = upper;
-    board->own_places[row] = label < 0 ? SM_NO_PLACE : (int32_t)work->groups->places[label];
+    board->own_places[row] = label < 0 ? 0 : work->groups->places[label];
+    board->own_groups[row] = label < 0 ? SM_MOST_GROUPS : work->groups->group_of[label];
     board->needs[0][row] = (uint32_t)needs;
     board->needs[1][row] = (uint32_t)(needs >> 32);
+}
+
+static sm_precision first_precision(const batch_work *work)
+{
+    return work->groups->used.bytes && work->pruner->float_boards == 0 ? SM_BYTES : SM_FLOATS;
 }
 
 /* The distance to a point's own center is often all that its bounds lack. */
@@ -171,8 +189,7 @@ static void enlist_some(const batch_work *work, const uint32_t *points, uint32_t
     uint32_t first = work->board->rows;
     for (uint32_t pair = 0; pair < count; pair++)
         enlist(work, points[pair], own.lower[pair], own.upper[pair]);
-    work->kernel->round(&work->centers->frame, work->groups->used.bytes ? SM_BYTES : SM_FLOATS,
-                        work->board, first);
+    work->kernel->round(&work->centers->frame, first_precision(work), work->board, first);
 }
 
 static bool wins_exactly(const batch_work *work, uint32_t point, int32_t rival)
@@ -199,7 +216,7 @@ static void duel(const batch_work *work, uint32_t row, int32_t rival, float lowe
     }
     if (loser < 0)
         return;
-    uint16_t *level = &board->bounds[row]->levels[work->groups->places[loser] / work->groups->size];
+    uint16_t *level = &board->bounds[row]->levels[work->groups->group_of[loser]];
     lost *= 1 / SM_LEVEL_UNIT;
     *level = (uint16_t)(lost < (float)*level ? lost : (float)*level);
 }
@@ -220,32 +237,43 @@ static void duel_rivals(const batch_work *work)
     }
 }
 
-/* Each row meets its rivals, the likeliest first, until its bound rules out the rest. */
-static void settle_board(const batch_work *work, sm_precision precision, uint32_t most_duels)
+/* Each row meets its rivals, the likeliest first, until its bound rules out the rest. Returns the
+ * number of duels. */
+static uint64_t settle_board(const batch_work *work, sm_precision precision, uint32_t most_duels)
 {
     const sm_panels *panels = &work->groups->panels[precision];
     work->kernel->try_groups(panels, work->board);
+    uint64_t duels = 0;
     for (uint32_t round = 0; round < most_duels && work->board->active_count; round++) {
         work->kernel->find_rivals(panels, work->board);
         duel_rivals(work);
+        duels += work->board->active_count;
     }
     work->kernel->conclude(panels, work->board);
     work->board->rows = 0;
+    return duels;
 }
 
 static void search_board(const batch_work *work)
 {
     const sm_board *board = work->board;
-    sm_precisions used = work->groups->used;
-    if (used.bytes) {
-        settle_board(work, SM_BYTES, used.floats ? BYTE_DUELS : UINT32_MAX);
-        for (uint32_t index = 0; index < board->active_count; index++) {
-            uint32_t row = board->active[index];
-            enlist(work, work->pruner->points[row], work->pruner->own_lower[row],
-                   board->upper[row]);
-        }
-        work->kernel->round(&work->centers->frame, SM_FLOATS, board, 0);
+    sm_pruner *pruner = work->pruner;
+    sm_precision precision = first_precision(work);
+    pruner->float_boards -= pruner->float_boards > 0;
+    if (precision == SM_FLOATS || !work->groups->used.floats) {
+        settle_board(work, precision, UINT32_MAX);
+        return;
     }
+    /* A duel costs about what floats cost beyond bytes for two panels. */
+    uint64_t panels = work->groups->count * work->groups->size / SM_PANEL_CENTERS;
+    uint64_t affordable = board->rows * sm_min(1 + panels / 4, BYTE_DUELS - 2);
+    if (settle_board(work, SM_BYTES, BYTE_DUELS) > affordable + board->capacity / 2)
+        pruner->float_boards = FLOAT_BOARDS;
+    for (uint32_t index = 0; index < board->active_count; index++) {
+        uint32_t row = board->active[index];
+        enlist(work, pruner->points[row], pruner->own_lower[row], board->upper[row]);
+    }
+    work->kernel->round(&work->centers->frame, SM_FLOATS, board, 0);
     if (board->rows)
         settle_board(work, SM_FLOATS, UINT32_MAX);
 }

@@ -3,7 +3,7 @@
 enum {
     /* Below these sizes, rounding a row to bytes costs more than it saves. */
     LEAST_BYTE_COLUMNS = 24,
-    LEAST_BYTE_VALUES = 4096,
+    LEAST_BYTE_VALUES = 8192,
     FRAME_SAMPLE = 32
 };
 
@@ -18,10 +18,11 @@ static void take_filter(sm_plan *plan, sm_centers *centers, sm_precision precisi
 }
 
 sm_precisions sm_choose_precisions(const sm_plan *plan, uint32_t columns, uint32_t capacity,
-                                   uint32_t scored)
+                                   bool in_tiles)
 {
     bool bytes = columns >= LEAST_BYTE_COLUMNS && columns <= SM_MOST_BYTE_COLUMNS &&
-                 (uint64_t)scored * columns >= LEAST_BYTE_VALUES;
+                 (!in_tiles || columns >= SM_BYTE_COLUMNS ||
+                  (uint64_t)capacity * columns >= LEAST_BYTE_VALUES);
     uint64_t floats = ((uint64_t)capacity + SM_TILE_ROWS) * columns;
     return (sm_precisions){bytes, !bytes || plan->room / 2 / sizeof(float) > floats};
 }
@@ -42,10 +43,12 @@ void sm_take_centers(sm_plan *plan, sm_centers *centers, const sm_source *source
             sm_take(plan, "rounded centers", sm_probe_words(SM_BYTES, columns), sizeof(uint32_t));
         centers->frame.flip = sm_scanned_rows(source)->dtype == SM_INT8 ? 0x80 : 0;
     }
-    sm_precisions used = sm_choose_precisions(plan, columns, capacity, capacity);
+    if (capacity == 0)
+        return;
+    sm_precisions used = sm_choose_precisions(plan, columns, capacity, true);
     if (used.bytes)
         take_filter(plan, centers, SM_BYTES, capacity);
-    if (used.floats && capacity)
+    if (used.floats)
         take_filter(plan, centers, SM_FLOATS, capacity);
 }
 

@@ -41,9 +41,12 @@ static inline double *sm_center(const sm_centers *centers, size_t index)
     return centers->values + index * centers->columns;
 }
 
-/* For `capacity` centers, of which a row is scored against `scored` at least. */
+enum {
+    SM_BYTE_COLUMNS = 512 /* from here on, bytes pay for any number of centers */
+};
+
 sm_precisions sm_choose_precisions(const sm_plan *plan, uint32_t columns, uint32_t capacity,
-                                   uint32_t scored);
+                                   bool in_tiles);
 
 /* With a capacity of 0, dense centers are for boards: they may be any number, and have a frame but
  * no filters. Where that has `origin_bytes`, it is of the stored rows. */

@@ -35,8 +35,9 @@ void sm_take_groups(sm_plan *plan, sm_groups *groups, const sm_centers *centers,
         .size = group_size(centers->source, k),
         .members = sm_take(plan, "groups of centers", k, sizeof *groups->members),
         .places = sm_take(plan, "groups of centers", k, sizeof *groups->places),
+        .group_of = sm_take(plan, "groups of centers", k, sizeof *groups->group_of),
         .means = sm_take(plan, "groups of centers", centers->columns, 2 * sizeof(double)),
-        .used = sm_choose_precisions(plan, centers->columns, k, UINT32_MAX),
+        .used = sm_choose_precisions(plan, centers->columns, k, false),
     };
     for (sm_precision precision = SM_BYTES; precision <= SM_FLOATS; precision++) {
         if (!uses(groups, precision))
@@ -169,8 +170,10 @@ sm_status sm_form_groups(sm_groups *groups, sm_leaders *leaders)
     for (uint32_t center = 0; center < groups->centers->count; center++)
         groups->members[center] = center;
     bisect(groups, 0, groups->count, leaders);
-    for (uint32_t place = 0; place < groups->centers->count; place++)
+    for (uint32_t place = 0; place < groups->centers->count; place++) {
         groups->places[groups->members[place]] = place;
+        groups->group_of[groups->members[place]] = (uint8_t)(place / groups->size);
+    }
     groups->drifts.centers = NULL;
     return place_centers(groups);
 }
@@ -179,7 +182,7 @@ sm_status sm_groups_follow(sm_groups *groups, const float *drifts)
 {
     groups->drifts = (sm_drifts){.centers = drifts, .groups = groups->count};
     for (uint32_t center = 0; center < groups->centers->count; center++) {
-        float *largest = &groups->drifts.levels[groups->places[center] / groups->size];
+        float *largest = &groups->drifts.levels[groups->group_of[center]];
         *largest = fmaxf(*largest, ceilf(drifts[center] * (1 / SM_LEVEL_UNIT)));
     }
     return place_centers(groups);

@@ -14,6 +14,7 @@ typedef struct sm_groups {
     uint32_t size;     /* of each group but the last */
     uint32_t *members; /* the centers, group after group */
     uint32_t *places;  /* of each center in that list */
+    uint8_t *group_of; /* each center */
     double *means;     /* two, while groups are formed */
 
     sm_precisions used;

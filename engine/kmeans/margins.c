@@ -1,29 +1,34 @@
 #include "engine/kmeans/margins.h"
 
-/* A word is its margin in these units, times 256, plus its label. */
-#define UNITS 0x1p18F
-#define MOST_UNITS 0x1p22F
+/* A word is its margin in these units, times SM_LABEL_VALUES, plus its label. */
+#define UNITS 0x1p16F
+#define MOST_UNITS 0x1p20F
 
 enum {
-    LABEL_VALUES = UINT8_MAX + 1,
-    MOST_SEARCH_WORK = 1024,
+    MOST_SEARCH_WORK = 8192, /* measured; it also keeps k below SM_LABEL_VALUES */
+    WORK_PER_CENTER = 12,
     STRETCH = 512 /* words that are spent at once */
 };
 
 bool sm_margins_suit(const sm_source *source, uint32_t k)
 {
-    return k <= SM_MOST_MARGIN_CENTERS && (uint64_t)k * (sm_columns(source) + 8) < MOST_SEARCH_WORK;
+    return sm_columns(source) < SM_BYTE_COLUMNS &&
+           (uint64_t)k * (sm_columns(source) + WORK_PER_CENTER) < MOST_SEARCH_WORK;
 }
 
 void sm_margins_follow(sm_margins *margins, const float *drifts)
 {
     uint32_t k = margins->centers->count;
+    uint32_t fastest = 0;
+    for (uint32_t center = 1; center < k; center++)
+        fastest = drifts[center] > drifts[fastest] ? center : fastest;
+    float second = 0;
+    for (uint32_t center = 0; center < k; center++)
+        second = center == fastest ? second : fmaxf(second, drifts[center]);
     for (uint32_t own = 0; own < k; own++) {
-        float largest = 0;
-        for (uint32_t other = 0; other < k; other++)
-            largest = other != own && drifts[other] > largest ? drifts[other] : largest;
+        float largest = own == fastest ? second : drifts[fastest];
         float units = fminf(ceilf(sm_farther(drifts[own], largest) * UNITS), MOST_UNITS);
-        margins->losses[own] = (int32_t)units * LABEL_VALUES;
+        margins->losses[own] = (int32_t)units * SM_LABEL_VALUES;
     }
 }
 
@@ -42,7 +47,7 @@ static sm_move *search_tile(const sm_margins *margins, sm_search *search, const 
         float units = sm_nearer(search->bounds.lower[row], search->bounds.upper[row]) * UNITS;
         units = units > 0 ? units : 0;
         units = units < MOST_UNITS ? units : MOST_UNITS;
-        renewed[row] = (int32_t)units * LABEL_VALUES + search->labels[row];
+        renewed[row] = (int32_t)units * SM_LABEL_VALUES + search->labels[row];
     }
     for (uint32_t row = 0; points->absent && row < count; row++)
         renewed[row] = points->absent[listed[row]] ? SM_UNLABELLED : renewed[row];

@@ -1,4 +1,4 @@
-/* With few centers in few columns a search is so cheap that only the simplest bound pays. A row
+/* With few centers and columns a search is so cheap that only the simplest bound pays. A row
  * keeps a margin: by how much its own center is nearer than any other, at least. Drifts eat it up,
  * and then the row is searched again. The margin shares a word with the label. */
 #ifndef SM_ENGINE_KMEANS_MARGINS_H
@@ -8,18 +8,18 @@
 #include "engine/kmeans/sums.h"
 
 enum {
-    SM_MOST_MARGIN_CENTERS = INT8_MAX
+    SM_LABEL_VALUES = 1 << SM_LABEL_BITS
 };
 
 typedef struct sm_margins {
     const sm_centers *centers;
-    int32_t losses[SM_MOST_MARGIN_CENTERS + 1]; /* by label, in the last update */
+    int32_t losses[SM_LABEL_VALUES]; /* by label, in the last update */
 } sm_margins;
 
 /* A word that is just a label has no margin. */
 static inline int32_t sm_label_in(int32_t word)
 {
-    return (int8_t)word;
+    return ((word + 1) & (SM_LABEL_VALUES - 1)) - 1;
 }
 
 bool sm_margins_suit(const sm_source *source, uint32_t k);
