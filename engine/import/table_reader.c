@@ -48,6 +48,9 @@ sm_status sm_open_table(sm_walk *walk, sm_csv *csv, const char *heading)
         sm_note(importer->job, "%s: line %" PRIu64 " is taken as %s; if not, give --header %s",
                 walk->source.name, csv->line, header ? "the header" : "a row",
                 header ? "no" : "yes");
+    if (first && csv->doubtful_commas)
+        sm_note(importer->job, "%s is read as two columns; for decimal commas, give --format tsv",
+                walk->source.name);
     return SM_OK;
 }
 

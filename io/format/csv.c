@@ -171,7 +171,7 @@ sm_status sm_csv_check_text(const sm_csv *csv, uint32_t column)
 
 static sm_status adopt_first_line(sm_csv *csv, const sm_csv_head *head, bool *is_header)
 {
-    if (head->unclear_commas)
+    if (head->comma == SM_UNCLEAR_COMMA)
         return sm_csv_fail(
             csv, ": %s",
             "the lines may hold one number with a decimal comma, or two whole numbers; "
@@ -182,6 +182,7 @@ static sm_status adopt_first_line(sm_csv *csv, const sm_csv_head *head, bool *is
                            "could be a header or a row; give --header yes or --header no");
     csv->columns = head->columns;
     csv->row_names = head->row_names;
+    csv->doubtful_commas = head->comma == SM_LIKELY_DELIMITING_COMMA;
     csv->doubtful = head->first_line == SM_LIKELY_ROW || head->first_line == SM_LIKELY_HEADER;
     *is_header = head->first_line > SM_UNCLEAR_LINE;
     for (uint32_t column = 0; *is_header && column < csv->row.count; column++)

@@ -33,6 +33,7 @@ typedef struct sm_csv {
     uint64_t title_lines; /* skipped in the current file */
     uint64_t blank_rows;  /* skipped in all files, counting only those with delimiters */
     bool doubtful;        /* whether the first file has a header was a close call */
+    bool doubtful_commas; /* lines such as 1,5 were taken as two columns */
 } sm_csv;
 
 /* Begins a file at the start of `source`, which is text, and stops before its first row. An empty

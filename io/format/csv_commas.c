@@ -12,6 +12,7 @@ typedef struct fractions {
     bool leading_zero;
     bool trailing_zero;
     bool negative_zero; /* before the comma */
+    bool irregular;     /* some line is not just two whole numbers and a line feed */
 } fractions;
 
 /* False unless the line is a number whose mark, if it has one, is a comma between digits. */
@@ -23,11 +24,13 @@ static bool weigh(fractions *seen, sm_cell line)
     if (!sm_parse_real(line.text, line.length, ',', &value) || comma == line.text ||
         comma == end - 1)
         return false;
+    seen->irregular |= !comma;
     if (!comma)
         return true;
     size_t length = 0;
     while (comma + 1 + length < end && comma[1 + length] >= '0' && comma[1 + length] <= '9')
         length++;
+    seen->irregular |= comma + 1 + length < end;
     seen->uneven |= seen->length > 0 && length != seen->length;
     seen->length = length;
     seen->leading_zero |= length > 1 && comma[1] == '0';
@@ -47,11 +50,13 @@ sm_lone_comma sm_judge_commas(sm_csv_cursor cursor, sm_comma_clues clues, sm_rec
         if (sm_record_extent(record) == 0)
             continue;
         lines++;
+        seen.irregular |= memchr(start, '\r', (size_t)(cursor.next - start)) != NULL;
         sm_cell line = sm_trimmed(sm_record_cell(record, 0));
         if (record->count == 1 && (sm_is_missing(line) || (*start != '"' && weigh(&seen, line))))
             continue;
         if (seen.length > 0)
             return SM_DELIMITING_COMMA;
+        seen.irregular = true;
         bool named = clues.heading && sm_cell_is_like(line, clues.heading, strlen(clues.heading));
         verdict = memchr(line.text, ',', line.length) ? SM_DELIMITING_COMMA
                   : clues.header || named             ? SM_DECIMAL_COMMA
@@ -64,5 +69,8 @@ sm_lone_comma sm_judge_commas(sm_csv_cursor cursor, sm_comma_clues clues, sm_rec
     /* No program writes 05 beside 5, or -0, for a whole number; or 1,50 beside 1,5 for a real. */
     if (seen.negative_zero || (seen.uneven && seen.leading_zero))
         return SM_DECIMAL_COMMA;
-    return seen.uneven && seen.trailing_zero ? SM_DELIMITING_COMMA : SM_UNCLEAR_COMMA;
+    if (seen.uneven && seen.trailing_zero)
+        return SM_DELIMITING_COMMA;
+    /* Bare decimal commas come from spreadsheets, which end their lines in CRLF. */
+    return seen.irregular || seen.leading_zero ? SM_UNCLEAR_COMMA : SM_LIKELY_DELIMITING_COMMA;
 }

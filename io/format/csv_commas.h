@@ -7,6 +7,7 @@
 typedef enum sm_lone_comma {
     SM_UNCLEAR_COMMA,
     SM_DECIMAL_COMMA,
+    SM_LIKELY_DELIMITING_COMMA,
     SM_DELIMITING_COMMA /* also where the lines are not of that kind */
 } sm_lone_comma;
 

@@ -204,7 +204,7 @@ sm_csv_head sm_judge_head(sm_csv_cursor cursor, char delimiter, const sm_csv_opt
     bool named = taken.named < taken.count;
     head.titles = named ? taken.named : count_titles(&taken, cursor, record);
     const outline *first = &taken.records[head.titles];
-    head.unclear_commas = comma == SM_UNCLEAR_COMMA;
+    head.comma = comma;
     head.row_names = options->header != SM_WITHOUT_HEADER && has_row_names(&taken, head.titles);
     head.columns =
         (uint32_t)sm_min(extent_from(&taken, head.titles), first->count + head.row_names);

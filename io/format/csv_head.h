@@ -28,7 +28,7 @@ typedef struct sm_csv_head {
     uint32_t titles;
     uint32_t columns;
     bool row_names;
-    bool unclear_commas; /* one column with decimal commas, or two of whole numbers */
+    sm_lone_comma comma;
     sm_first_line first_line;
 } sm_csv_head;
 

@@ -115,7 +115,7 @@ def test_the_run_says_which_columns_it_used(starmeans):
         (EUROPEAN + "1.234;2;3\n", ["line 6", "different marks"]),
         ('a,b\n"1,234",5\n"12,000",6\n', ["line 2", "'1,234'", "thousands"]),
         ("x\n1,5\n2,5\n3,25\n", ["decimal commas", "sep=;"]),
-        ("1,5\n2,25\n3,75\n", ["decimal comma", "--format tsv", "--format csv"]),
+        ("1,5\r\n2,25\r\n3,75\r\n", ["decimal comma", "--format tsv", "--format csv"]),
         ("1,50\n2,00\n-3,75\n", ["decimal comma"]),
         ("1,5E-03\n2\n3,5\n", ["decimal comma"]),
         (CLEAN + "Total,7,7\n", ["line 6", "'Total'"]),
@@ -151,6 +151,12 @@ def test_what_is_ambiguous_or_wrong_stops_with_its_cause(starmeans, text, words)
 )
 def test_a_lone_comma_is_a_decimal_mark_or_a_delimiter(starmeans, text, options, rows):
     assert read(starmeans, save(text), *options)[0].tolist() == rows
+
+
+def test_a_plain_file_of_two_whole_numbers_a_line_is_two_columns(starmeans):
+    rows, said = read(starmeans, save("1,2\n1,4\n10,0\n"))
+    assert rows.tolist() == [[1, 2], [1, 4], [10, 0]]
+    assert "for decimal commas, give --format tsv" in said
 
 
 def test_rows_that_sum_up_the_others_are_left_out(starmeans):
@@ -411,8 +417,8 @@ def test_assign_finds_the_training_columns(starmeans):
 def test_assign_does_not_undo_an_order_given_by_numbers(starmeans):
     words = ("--model", "model", "-o", "out", "--force")
     training = ("kmeans", "plain.csv", "-k", 2, "-o", "model", "--force")
-    Path("plain.csv").write_text("1,20\n2,1\n9,90\n")
-    Path("named.csv").write_text("a,b\n1,20\n2,1\n9,90\n")
+    Path("plain.csv").write_text("1,20\n2,10\n9,90\n")
+    Path("named.csv").write_text("a,b\n1,20\n2,10\n9,90\n")
     distances = starmeans(*training).result.distances
     assert np.array_equal(starmeans("assign", "named.csv", *words).result.distances, distances)
     starmeans(*training, "--columns", "1,0")
