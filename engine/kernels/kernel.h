@@ -210,9 +210,9 @@ typedef struct sm_kernel {
     void (*sweep)(const sm_sparse_tile *tile, const sm_term *terms, const sm_span *probes,
                   size_t count, int32_t limit, sm_hits *hits);
     /* Keeps, in order, each center whose defined square from a sparse row may be the least, and at
-     * most |row|^2 + limit. Returns their count. */
-    uint32_t (*screen)(const sm_column_table *table, const sm_screened_row *row, float limit,
-                       const sm_sieve *sieve);
+     * most |row|^2 + limit. */
+    sm_screened (*screen)(const sm_column_table *table, const sm_screened_row *row, float limit,
+                          const sm_sieve *sieve);
 
     /* The filter on panels, whose types are in board.h. */
     void (*place)(const struct sm_panels *panels, uint32_t place, const sm_probe *probe);
@@ -269,7 +269,7 @@ typedef struct sm_kernel {
     void (*carry)(const sm_grid *grid, sm_limb *sums);
     /* The carried sums over a divisor, to within a hair of half an ulp. */
     void (*divide)(const sm_grid *grid, const sm_limb *sums, double divisor, double *quotients);
-    /* Carries and divides a patch's groups, into its `after` and `nonzero`. */
+    /* Divides a patch's groups into its `after`. Those that were touched are carried and marked. */
     void (*divide_groups)(const sm_grid *grid, sm_limb *sums, double divisor,
                           const sm_patch *patch);
 } sm_kernel;

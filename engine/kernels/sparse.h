@@ -4,8 +4,7 @@
 enum {
     LINE_VECTORS = SM_LINE_CENTERS / 2 / LANES,
     SCREEN_VECTORS = BLOCK_VECTORS, /* each takes four registers */
-    ENTRIES_AHEAD = 160,
-    GROUPS_AHEAD = 32
+    ENTRIES_AHEAD = 160
 };
 
 typedef uint32_t words32 __attribute__((vector_size(4 * LANES)));
@@ -47,7 +46,10 @@ INLINE void screen_block(screening *work, size_t first, int vectors)
     size_t stride = work->table->stride;
     for (size_t entry = 0; entry < work->row.length; entry++) {
         const uint16_t *line = block + work->row.indices[entry] * stride;
-        size_t ahead = entry + ENTRIES_AHEAD < work->row.readable ? entry + ENTRIES_AHEAD : entry;
+        const uint16_t *later =
+            entry + ENTRIES_AHEAD < work->row.upcoming.count
+                ? block + work->row.upcoming.columns[entry + ENTRIES_AHEAD] * stride
+                : line;
         floats value = all((float)work->row.values[entry]);
         /* Never so small that a product with it could vanish. */
         floats size = magnitude(value) + SM_TABLE_TINY;
@@ -55,7 +57,7 @@ INLINE void screen_block(screening *work, size_t first, int vectors)
         UNROLLED
         for (int vector = 0; vector < vectors; vector++) {
             if (vector % LINE_VECTORS == 0)
-                __builtin_prefetch(block + work->row.indices[ahead] * stride + vector * 2 * LANES);
+                __builtin_prefetch(later + vector * 2 * LANES);
             ints pairs = load(line + vector * 2 * LANES);
             floats halves[2] = {(floats)((words32)pairs << 16), (floats)(pairs & -0x10000)};
             UNROLLED
@@ -78,8 +80,27 @@ INLINE void screen_block(screening *work, size_t first, int vectors)
     }
 }
 
-ENTRY uint32_t screen(const sm_column_table *table, const sm_screened_row *row, float limit,
-                      const sm_sieve *sieve)
+INLINE sm_screened sift(const sm_column_table *table, const sm_sieve *sieve, floats bar)
+{
+    uint32_t kept = 0;
+    floats next = all(0x1p120F);
+    for (uint32_t line = 0; line < table->count; line += SM_LINE_CENTERS) {
+        uint32_t ruled_out = 0;
+        UNROLLED
+        for (uint32_t lane = 0; lane < SM_LINE_CENTERS; lane += LANES) {
+            floats lowers = (floats)load(sieve->lowers + line + lane);
+            ruled_out |= at_most(bar, lowers) << lane;
+            next = lesser(next, (floats)choose(bar <= lowers, (ints)lowers, (ints)all(INFINITY)));
+        }
+        uint64_t exists = ((uint64_t)1 << present(table->count, line, SM_LINE_CENTERS)) - 1;
+        for (uint32_t left = ~ruled_out & (uint32_t)exists; left; left &= left - 1)
+            sieve->kept[kept++] = line + (uint32_t)__builtin_ctz(left);
+    }
+    return (sm_screened){kept, (-largest_of(-next) - bar[0]) * (1 - 0x1p-22F)};
+}
+
+ENTRY sm_screened screen(const sm_column_table *table, const sm_screened_row *row, float limit,
+                         const sm_sieve *sieve)
 {
     screening work = {.table = table, .row = *row, .sieve = sieve, .least_upper = all(limit)};
     size_t vectors = table->stride / (2 * LANES);
@@ -95,17 +116,7 @@ ENTRY uint32_t screen(const sm_column_table *table, const sm_screened_row *row, 
     floats slack = work.row_length * work.row_length * (((float)row->length + 4) * 0x1p-50F);
     floats bar = all(-largest_of(-work.least_upper));
     bar += magnitude(bar) * 0x1p-22F + slack + 0x1p-120F;
-    uint32_t kept = 0;
-    for (uint32_t line = 0; line < table->count; line += SM_LINE_CENTERS) {
-        uint32_t ruled_out = 0;
-        UNROLLED
-        for (uint32_t lane = 0; lane < SM_LINE_CENTERS; lane += LANES)
-            ruled_out |= at_most(bar, (floats)load(sieve->lowers + line + lane)) << lane;
-        uint64_t exists = ((uint64_t)1 << present(table->count, line, SM_LINE_CENTERS)) - 1;
-        for (uint32_t left = ~ruled_out & (uint32_t)exists; left; left &= left - 1)
-            sieve->kept[kept++] = line + (uint32_t)__builtin_ctz(left);
-    }
-    return kept;
+    return sift(table, sieve, bar);
 }
 
 INLINE uint8_t nonzero_columns(const sm_grid *group, const sm_limb *sums)
@@ -126,20 +137,21 @@ ENTRY __attribute__((flatten)) void divide_groups(const sm_grid *grid, sm_limb *
                                                   double divisor, const sm_patch *patch)
 {
     for (size_t slot = 0; slot < patch->slots; slot++) {
-        uint32_t ahead =
-            patch->groups[slot + GROUPS_AHEAD < patch->slots ? slot + GROUPS_AHEAD : 0];
-        if (ahead != SM_NO_GROUP) {
-            __builtin_prefetch(sums[grid->first_limb[ahead]], 1);
-            __builtin_prefetch(sums[grid->first_limb[ahead + 1] - 1], 1);
-        }
+        const uint32_t *later = grid->first_limb + sm_later_group(patch, slot);
+        __builtin_prefetch(sums[later[0]]);
+        __builtin_prefetch(sums[later[1] - 1]);
+        __builtin_prefetch(grid->rounders[later[0]]);
+        __builtin_prefetch(grid->rounders[later[1] - 1]);
         double *quotients = patch->after + slot * SM_SUM_COLUMNS;
         if (patch->groups[slot] == SM_NO_GROUP) {
             memset(quotients, 0, SM_SUM_COLUMNS * sizeof *quotients);
             continue;
         }
         sm_grid group = {SM_SUM_COLUMNS, grid->first_limb + patch->groups[slot], grid->rounders};
-        carry(&group, sums);
+        if (patch->marks[slot] == SM_TOUCHED) {
+            carry(&group, sums);
+            patch->marks[slot] = nonzero_columns(&group, (const sm_limb *)sums);
+        }
         divide(&group, (const sm_limb *)sums, divisor, quotients);
-        patch->nonzero[slot] = nonzero_columns(&group, (const sm_limb *)sums);
     }
 }

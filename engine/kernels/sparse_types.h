@@ -38,11 +38,17 @@ static inline uint16_t sm_table_value(double value)
     return (uint16_t)((bits + 0x8000) >> 16);
 }
 
+/* The columns of a row and of those to be screened after it, whose lines are fetched early. */
+typedef struct sm_upcoming {
+    const uint32_t *columns;
+    size_t count;
+} sm_upcoming;
+
 typedef struct sm_screened_row {
     const double *values;
     const uint32_t *indices;
     uint32_t length;
-    size_t readable; /* indices, with those of the rows that follow */
+    sm_upcoming upcoming;
 } sm_screened_row;
 
 /* What screening leaves. The first two are by center, in whole lines. */
@@ -52,16 +58,30 @@ typedef struct sm_sieve {
     uint32_t *kept;
 } sm_sieve;
 
+typedef struct sm_screened {
+    uint32_t kept;
+    float margin; /* the others are farther than one of those by this, and more than any rounding */
+} sm_screened;
+
 #define SM_NO_GROUP UINT32_MAX
+#define SM_TOUCHED UINT8_MAX
 
 /* Some groups of a center's columns, packed. Even groups are in order in the even slots, and odd
  * ones in the odd, so a sum in the kernels' order has the bits of one over all columns. */
 typedef struct sm_patch {
     size_t slots;
     uint32_t *groups; /* by slot; SM_NO_GROUP stands for zeros */
-    uint8_t *nonzero; /* by slot: a bit for each column whose sum is not 0 */
+    uint8_t *marks;   /* by slot: SM_TOUCHED, or a bit for each column whose carried sum is not 0 */
     double *before;
     double *after;
 } sm_patch;
+
+/* A group whose memory should be fetched while this slot is worked on. */
+static inline uint32_t sm_later_group(const sm_patch *patch, size_t slot)
+{
+    const size_t ahead = 40;
+    uint32_t group = slot + ahead < patch->slots ? patch->groups[slot + ahead] : 0;
+    return group == SM_NO_GROUP ? 0 : group;
+}
 
 #endif

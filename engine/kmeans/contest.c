@@ -154,8 +154,17 @@ static sm_status try_out(void *state, unsigned thread, const sm_points *points)
     return SM_OK;
 }
 
-sm_status sm_load_seeds(const sm_contest *contest, const sm_leader *seeds, size_t count)
+/* Rows that another rank must read arrive as dense vectors. */
+static bool loads_entries(const sm_contest *contest)
 {
+    return sm_sparse(contest->source) && sm_partition_is_replicated(&contest->source->partition);
+}
+
+sm_status sm_load_seeds(sm_contest *contest, const sm_leader *seeds, size_t count)
+{
+    if (loads_entries(contest))
+        return sm_sparse_load(&contest->centers, contest->model->centers, &contest->sweep, seeds,
+                              (uint32_t)count);
     for (size_t seed = 0; seed < count; seed++)
         SM_TRY(sm_share_point(&contest->sweep, seeds[seed].row,
                               contest->model->centers + seed * sm_columns(contest->source)));
@@ -169,10 +178,9 @@ static sm_status begin_scan(sm_contest *contest, const sm_leader *seeds, size_t 
         contest->contestants[thread].largest_mass = 0;
     }
     contest->seeds = seeds;
-    if (sm_sparse(contest->source) && sm_partition_is_replicated(&contest->source->partition))
-        return sm_sparse_load(&contest->centers, contest->model->centers, &contest->sweep, seeds,
-                              (uint32_t)count);
     SM_TRY(sm_load_seeds(contest, seeds, count));
+    if (loads_entries(contest))
+        return SM_OK;
     return sm_centers_set(&contest->centers, contest->model->centers, (uint32_t)count);
 }
 

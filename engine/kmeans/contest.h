@@ -41,6 +41,6 @@ sm_status sm_add_seeds(sm_contest *contest, const sm_leader *seeds, size_t count
 sm_status sm_try_drawn(sm_contest *contest);
 
 /* Copies rows to the model's centers. */
-sm_status sm_load_seeds(const sm_contest *contest, const sm_leader *seeds, size_t count);
+sm_status sm_load_seeds(sm_contest *contest, const sm_leader *seeds, size_t count);
 
 #endif

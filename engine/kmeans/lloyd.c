@@ -6,6 +6,11 @@
  * none, the first rows would drag it away; with all, it would move half as fast as Lloyd's. */
 #define PRIOR_SHARE 0.25
 
+static bool has_bounds(const sm_lloyd *lloyd)
+{
+    return lloyd->keeps == SM_GROUP_BOUNDS || lloyd->keeps == SM_SPARSE_MARGIN;
+}
+
 static void lay_out(sm_plan *plan, void *state)
 {
     sm_lloyd *lloyd = state;
@@ -13,7 +18,7 @@ static void lay_out(sm_plan *plan, void *state)
     uint32_t k = lloyd->model->options.k;
     bool grouped = lloyd->keeps == SM_GROUP_BOUNDS;
     uint32_t groups = grouped ? sm_group_count(source, k) : 0;
-    size_t bounds_bytes = grouped ? sm_bounds_bytes(groups) : 0;
+    size_t bounds_bytes = grouped ? sm_bounds_bytes(groups) : has_bounds(lloyd) ? sizeof(float) : 0;
     size_t room = sm_take_sweep(plan, &lloyd->sweep, source, sm_pruned_rows(groups));
     size_t batch_rows = lloyd->sweep.most_rows;
     size_t resident_rows = room / (sizeof(int32_t) + bounds_bytes);
@@ -22,8 +27,11 @@ static void lay_out(sm_plan *plan, void *state)
     sm_take_centers(plan, &lloyd->centers, source, grouped ? 0 : k);
     sm_take_sums(plan, &lloyd->sums, source, &lloyd->model->extent, k);
     sm_take_ledger(plan, &lloyd->labels, &lloyd->sweep, sizeof(int32_t), resident_rows);
-    if (grouped) {
+    if (has_bounds(lloyd))
         sm_take_ledger(plan, &lloyd->bounds, &lloyd->sweep, bounds_bytes, resident_rows);
+    if (lloyd->keeps == SM_SPARSE_MARGIN)
+        sm_take_sways(plan, &lloyd->sways, &lloyd->centers, k, batch_rows);
+    if (grouped) {
         sm_take_groups(plan, &lloyd->groups, &lloyd->centers, k);
         sm_take_pruning(plan, &lloyd->pruning, &lloyd->groups, batch_rows);
     }
@@ -54,7 +62,11 @@ static sm_status label_within_bounds(const sm_lloyd *lloyd, unsigned thread,
 {
     void *bounds = NULL;
     SM_TRY(sm_ledger_lend(&lloyd->bounds, thread, sm_rows_of(points), lloyd->blank, &bounds));
-    sm_relabel(&lloyd->pruning, thread, points, lloyd->blank, labels, bounds);
+    if (lloyd->keeps == SM_SPARSE_MARGIN)
+        sm_relabel_sparse(&lloyd->sways, thread, &lloyd->workers[thread].search.sparse, points,
+                          labels, bounds);
+    else
+        sm_relabel(&lloyd->pruning, thread, points, lloyd->blank, labels, bounds);
     return sm_ledger_save(&lloyd->bounds, thread, sm_rows_of(points));
 }
 
@@ -73,7 +85,7 @@ static sm_status relabel(const sm_lloyd *lloyd, unsigned thread, const sm_points
     const int32_t *before = memcpy(own->labels, labels, points->batch.count * sizeof *labels);
     if (pulls(lloyd))
         sm_label_online(&own->task, &own->search, points, labels);
-    else if (lloyd->keeps == SM_GROUP_BOUNDS)
+    else if (has_bounds(lloyd))
         SM_TRY(label_within_bounds(lloyd, thread, points, labels));
     else
         sm_label_points(&own->search, &lloyd->centers, points, labels);
@@ -128,7 +140,7 @@ static sm_status rebalance(sm_job *job, const sm_lloyd *lloyd, double seconds)
     if (!sm_partition_balance(&next, lloyd->loads, lloyd->speeds, next.shares + ranks))
         return SM_OK;
     SM_TRY(sm_ledger_move(&lloyd->labels, &next));
-    if (lloyd->keeps == SM_GROUP_BOUNDS)
+    if (has_bounds(lloyd))
         SM_TRY(sm_ledger_move(&lloyd->bounds, &next));
     memcpy(partition->shares, next.shares, ranks * sizeof *next.shares);
     return SM_OK;
@@ -158,8 +170,9 @@ static sm_status assign_rows(sm_job *job, sm_lloyd *lloyd, int64_t *moved)
 
 /* Averaging the online tasks' centers by their counts comes to the mean of the prior and the rows,
  * so the exact sums serve both algorithms. */
-static void update_center(const sm_lloyd *lloyd, uint32_t cluster, sm_patch *patch)
+static void update_center(const sm_lloyd *lloyd, uint32_t cluster, unsigned thread)
 {
+    sm_patch *patch = &lloyd->workers[thread].patch;
     const sm_centers *centers = &lloyd->centers;
     bool sparse = sm_sparse(lloyd->source);
     double *center = sparse ? patch->before : sm_center(centers, cluster);
@@ -183,6 +196,7 @@ static void update_center(const sm_lloyd *lloyd, uint32_t cluster, sm_patch *pat
         return;
     lloyd->drifts[cluster] =
         sm_at_most(centers, centers->kernel->squared_distance(next, true, center, length));
+    sm_sways_add(&lloyd->sways, thread, patch);
     if (sparse)
         sm_apply_patch(patch, centers, cluster);
     else
@@ -202,7 +216,7 @@ static sm_status update_some(void *state, unsigned thread)
         for (uint32_t cluster = (uint32_t)claimed.first; cluster < claimed.end; cluster++)
             if (sm_sums_members(&lloyd->sums, cluster) > 0 &&
                 (lloyd->online || sm_sums_changed(&lloyd->sums, cluster)))
-                update_center(lloyd, cluster, &lloyd->workers[thread].patch);
+                update_center(lloyd, cluster, thread);
     return SM_OK;
 }
 
@@ -211,9 +225,12 @@ static sm_status update_centers(sm_job *job, sm_lloyd *lloyd, bool refill)
     memset(lloyd->drifts, 0, lloyd->centers.count * sizeof *lloyd->drifts);
     if (refill)
         SM_TRY(sm_refill_clusters(lloyd));
+    if (lloyd->keeps == SM_SPARSE_MARGIN)
+        sm_sways_begin(&lloyd->sways, job->pass.moved, refill);
     updating work = {.lloyd = lloyd};
     sm_claims_start(&work.claims, (sm_range){0, lloyd->centers.count}, 1, sm_threads(job));
     SM_TRY(sm_parallel(job, update_some, &work));
+    sm_sways_end(&lloyd->sways);
     sm_sums_resume(&lloyd->sums, true);
     SM_TRY(sm_centers_follow(&lloyd->centers, lloyd->drifts));
     if (lloyd->keeps == SM_MARGIN)
@@ -278,15 +295,15 @@ static sm_status run(sm_job *job, void *state)
     lloyd->blank = true;
     memset(lloyd->priors, 0, model->options.k * sizeof *lloyd->priors);
     memset(lloyd->speeds, 0, (size_t)job->ranks * sizeof *lloyd->speeds);
-    sm_sums_clear(&lloyd->sums);
+    SM_TRY(sm_sums_clear(&lloyd->sums));
     if (lloyd->course->resuming)
         SM_TRY(sm_restore_centers(lloyd->course, lloyd->priors));
     SM_TRY(sm_centers_set(&lloyd->centers, model->centers, model->options.k));
     SM_TRY(sm_ledger_open(&lloyd->labels));
-    if (lloyd->keeps == SM_GROUP_BOUNDS) {
+    if (has_bounds(lloyd))
         SM_TRY(sm_ledger_open(&lloyd->bounds));
+    if (lloyd->keeps == SM_GROUP_BOUNDS)
         SM_TRY(sm_form_groups(&lloyd->groups, &lloyd->leaders));
-    }
     SM_TRY(iterate(job, lloyd));
     if (lloyd->measures) {
         sm_begin_sweep_pass(lloyd->source, "distances", lloyd->tallies++);
@@ -307,7 +324,8 @@ sm_phase sm_lloyd_phase(sm_lloyd *lloyd, sm_model *model, sm_source *source, boo
                         .writes = writes,
                         .measures = writes || model->options.restarts > 1,
                         .online = online,
-                        .keeps = online || sm_sparse(source)                 ? SM_JUST_LABEL
+                        .keeps = online                                      ? SM_JUST_LABEL
+                                 : sm_sparse(source)                         ? SM_SPARSE_MARGIN
                                  : sm_margins_suit(source, model->options.k) ? SM_MARGIN
                                                                              : SM_GROUP_BOUNDS};
     /* Online's result depends on its tasks, so it gets all that were asked for. */

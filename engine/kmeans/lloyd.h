@@ -7,13 +7,15 @@
 #include "engine/kmeans/ledger.h"
 #include "engine/kmeans/margins.h"
 #include "engine/kmeans/online.h"
+#include "engine/kmeans/sparse_margins.h"
 #include "engine/kmeans/tally.h"
 
 /* What a row keeps from pass to pass, to spare it searches. */
 typedef enum sm_keepsake {
     SM_JUST_LABEL,
     SM_MARGIN,
-    SM_GROUP_BOUNDS
+    SM_GROUP_BOUNDS,
+    SM_SPARSE_MARGIN
 } sm_keepsake;
 
 typedef struct sm_lloyd_worker {
@@ -43,6 +45,7 @@ typedef struct sm_lloyd {
     sm_ledger labels;
     sm_ledger bounds;
     sm_margins margins;
+    sm_sways sways;
     sm_groups groups;
     sm_pruning pruning;
     sm_leaders leaders;

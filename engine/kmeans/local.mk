@@ -21,6 +21,7 @@ libcore_la_SOURCES += engine/kmeans/points.c engine/kmeans/points.h
 libcore_la_SOURCES += engine/kmeans/refill.c
 libcore_la_SOURCES += engine/kmeans/seeding.c engine/kmeans/seeding.h
 libcore_la_SOURCES += engine/kmeans/sparse.c engine/kmeans/sparse.h
+libcore_la_SOURCES += engine/kmeans/sparse_margins.c engine/kmeans/sparse_margins.h
 libcore_la_SOURCES += engine/kmeans/sparse_search.c
 libcore_la_SOURCES += engine/kmeans/sums.c engine/kmeans/sums.h
 libcore_la_SOURCES += engine/kmeans/survey.c engine/kmeans/survey.h

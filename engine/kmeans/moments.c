@@ -144,7 +144,7 @@ static sm_status run(sm_job *job, void *state)
     sm_model *model = moments->model;
     if (moments->squaring)
         prepare_squares(moments);
-    sm_sums_clear(&moments->sums);
+    SM_TRY(sm_sums_clear(&moments->sums));
     sm_begin_sweep_pass(&model->source, "moments", moments->squaring);
     SM_TRY(sm_run_sweep(&moments->sweep, visit, moments));
     if (moments->squaring && sm_sparse(&model->source) && job->rank == 0)

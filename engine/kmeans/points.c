@@ -176,7 +176,7 @@ static void convert(const sm_source *source, const sm_points *points, size_t ind
         kernel->to_floats(from, sm_scanned_rows(source)->dtype, length, to);
 }
 
-static sm_status prepare_all(const sm_source *source, const sm_points *points)
+static void convert_all(const sm_source *source, const sm_points *points)
 {
     const sm_batch *stored = &points->stored;
     size_t runs = sm_scanned_rows(source)->row_gap ? stored->count : 1;
@@ -184,6 +184,11 @@ static sm_status prepare_all(const sm_source *source, const sm_points *points)
                                    : stored->count / runs * points->columns;
     for (size_t run = 0; run < runs; run++)
         convert(source, points, run, length);
+}
+
+static sm_status transform_all(const sm_source *source, const sm_points *points)
+{
+    const sm_batch *stored = &points->stored;
     bool sound = true;
     for (size_t index = 0; sm_is_transformed(source) && index < stored->count; index++)
         sound &= transform(source, points, index);
@@ -195,7 +200,8 @@ void sm_prepare_point(const sm_source *source, const sm_points *points, size_t i
     if (!points->prepared || points->prepared[index])
         return;
     points->prepared[index] = true;
-    convert(source, points, index, points->columns);
+    if (!points->batch.starts)
+        convert(source, points, index, points->columns);
     if (sm_is_transformed(source))
         transform(source, points, index);
 }
@@ -225,10 +231,14 @@ static bool has_sound_indices(const sm_points *points)
 {
     const sm_batch *batch = &points->stored;
     uint64_t entries = batch->starts ? batch->starts[batch->count] - batch->starts[0] : 0;
-    bool sound = true;
-    for (uint64_t entry = 0; entry < entries; entry++)
-        sound &= batch->indices[entry] < points->columns;
-    return sound;
+    uint32_t unsound = 0;
+    uint64_t entry = 0;
+    for (; entry + 64 <= entries; entry += 64) /* a fixed length is vectorized even at -O2 */
+        for (size_t lane = 0; lane < 64; lane++)
+            unsound |= batch->indices[entry + lane] >= points->columns;
+    for (; entry < entries; entry++)
+        unsound |= batch->indices[entry] >= points->columns;
+    return !unsound;
 }
 
 static sm_status make_points(const sm_source *source, sm_feed *feed, sm_batch stored, bool lazy,
@@ -249,7 +259,9 @@ static sm_status make_points(const sm_source *source, sm_feed *feed, sm_batch st
     points->batch.values = feed->converted;
     points->batch.stride = value_bytes(source) * (points->stored.starts ? 1 : points->columns);
     points->prepared = lazy ? memset(feed->prepared, false, stored.count) : NULL;
-    return lazy ? SM_OK : prepare_all(source, points);
+    if (!lazy || stored.starts)
+        convert_all(source, points);
+    return lazy ? SM_OK : transform_all(source, points);
 }
 
 typedef struct segment_sweep {

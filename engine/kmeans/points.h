@@ -76,9 +76,10 @@ typedef struct sm_sweep {
     struct sm_feed *feeds; /* one for each thread */
     size_t most_rows;      /* in a batch */
     bool fixed_shares;     /* each thread gets the same rows in every sweep */
-    bool lazy;             /* dense, surveyed rows: the visit prepares those that it needs */
+    bool lazy;             /* surveyed rows: the visit prepares those that it needs */
 } sm_sweep;
 
+/* Before this, a sparse point has its stored values, as doubles. */
 void sm_prepare_point(const sm_source *source, const sm_points *points, size_t index);
 
 typedef sm_status sm_visit(void *state, unsigned thread, const sm_points *points);

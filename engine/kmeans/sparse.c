@@ -186,8 +186,9 @@ sm_status sm_sparse_load(sm_centers *centers, double *values, const sm_sweep *sw
         sm_points points;
         SM_TRY(sm_read_point(sweep, rows[center].row, &points));
         sm_row row = sm_point(&points, 0);
+        const double *entries = row.values;
         for (uint32_t entry = 0; entry < row.length; entry++)
-            put_value(centers, center, row.indices[entry], ((const double *)row.values)[entry]);
+            put_value(centers, center, row.indices[entry], entries[entry] + 0.0); /* no -0 */
         follow(centers, center);
     }
     return SM_OK;
@@ -244,7 +245,7 @@ void sm_take_patch(sm_plan *plan, sm_patch *patch, const sm_source *source)
         return;
     patch->before = sm_take(plan, "centers", slots, SM_SUM_COLUMNS * sizeof(double));
     patch->groups = sm_take(plan, "centers", slots, sizeof *patch->groups);
-    patch->nonzero = sm_take(plan, "centers", slots, sizeof *patch->nonzero);
+    patch->marks = sm_take(plan, "centers", slots, sizeof *patch->marks);
 }
 
 /* The support as a byte for each group of columns. */
@@ -287,6 +288,7 @@ uint32_t sm_cut_patch(sm_patch *patch, const sm_centers *centers, const sm_sums 
     const double *values = sm_center(centers, center);
     memset(patch->before, 0, patch->slots * SM_SUM_COLUMNS * sizeof *patch->before);
     for (size_t slot = 0; slot < patch->slots; slot++) {
+        __builtin_prefetch(values + (size_t)sm_later_group(patch, slot) * SM_SUM_COLUMNS);
         size_t first = (size_t)patch->groups[slot] * SM_SUM_COLUMNS;
         if (patch->groups[slot] != SM_NO_GROUP)
             copy_group(patch->before + slot * SM_SUM_COLUMNS, values + first,
@@ -305,7 +307,7 @@ void sm_apply_patch(const sm_patch *patch, const sm_centers *centers, uint32_t c
             continue;
         size_t first = (size_t)patch->groups[slot] * SM_SUM_COLUMNS;
         copy_group(values + first, patch->after + slot * SM_SUM_COLUMNS, centers->columns - first);
-        support[patch->groups[slot]] |= patch->nonzero[slot];
+        support[patch->groups[slot]] |= patch->marks[slot];
     }
     follow(centers, center);
 }

@@ -55,11 +55,16 @@ void sm_take_sparse_search(sm_plan *plan, sm_sparse_search *search, uint32_t cap
 
 typedef struct sm_nearest {
     int32_t center;
+    float margin; /* without a limit, if positive: all other squares are this much greater */
     double square;
 } sm_nearest;
 
 /* The nearest center, unless its square is above `limit`: then some square above that. Without a
  * finite limit, the square may be SM_UNKNOWN_SQUARE. */
+sm_nearest sm_sparse_screen(const sm_sparse_search *search, const struct sm_centers *centers,
+                            sm_row row, sm_upcoming upcoming, double limit);
+
+/* The same for a point, if those after it are to come next. */
 sm_nearest sm_sparse_nearest(const sm_sparse_search *search, const struct sm_centers *centers,
                              const sm_points *points, size_t point, double limit);
 

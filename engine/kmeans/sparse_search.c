@@ -41,30 +41,38 @@ static double own_square(sm_row row)
     return sum;
 }
 
-static void prefetch(const sm_centers *centers, sm_row row, uint32_t center)
-{
-    for (uint32_t entry = 0; entry < row.length; entry++)
-        __builtin_prefetch(sm_center(centers, center) + row.indices[entry]);
-}
-
 /* Under cosine, all centers that share no column with a row are within rounding of a tie. They can
  * be many, so they are settled without a look at their values. */
 static sm_nearest decide(const sm_sieve *sieve, uint32_t kept, const sm_centers *centers,
                          sm_row row, double own)
 {
     for (uint32_t index = 0; index < sm_min(kept, PREFETCHED_CENTERS); index++)
-        if (sieve->overlaps[sieve->kept[index]] != 0)
-            prefetch(centers, row, sieve->kept[index]);
-    sm_nearest nearest = {0, INFINITY};
+        for (uint32_t entry = 0; entry < row.length && sieve->overlaps[sieve->kept[index]] != 0;
+             entry++)
+            __builtin_prefetch(sm_center(centers, sieve->kept[index]) + row.indices[entry]);
+    sm_nearest nearest = {.square = INFINITY};
     for (uint32_t index = 0; index < kept; index++) {
         uint32_t center = sieve->kept[index];
         double square = sieve->overlaps[center] == 0 ? own + centers->sparse.squares[center]
                                                      : signed_square(centers, row, center);
         if (square < nearest.square)
-            nearest = (sm_nearest){(int32_t)center, square};
+            nearest = (sm_nearest){.center = (int32_t)center, .square = square};
     }
     nearest.square = nearest.square < 0 ? 0 : nearest.square;
     return nearest;
+}
+
+sm_nearest sm_sparse_screen(const sm_sparse_search *search, const sm_centers *centers, sm_row row,
+                            sm_upcoming upcoming, double limit)
+{
+    sm_screened_row entries = {row.values, row.indices, row.length, upcoming};
+    bool limited = limit < INFINITY;
+    double own = limited ? own_square(row) : 0;
+    sm_screened screened =
+        centers->kernel->screen(&centers->sparse.table, &entries, (float)(limit - own), search);
+    if (screened.kept == 1 && !limited)
+        return (sm_nearest){(int32_t)search->kept[0], screened.margin, SM_UNKNOWN_SQUARE};
+    return decide(search, screened.kept, centers, row, limited ? own : own_square(row));
 }
 
 sm_nearest sm_sparse_nearest(const sm_sparse_search *search, const sm_centers *centers,
@@ -72,13 +80,6 @@ sm_nearest sm_sparse_nearest(const sm_sparse_search *search, const sm_centers *c
 {
     const sm_batch *batch = &points->batch;
     sm_row row = sm_point(points, point);
-    sm_screened_row entries = {row.values, row.indices, row.length,
-                               batch->starts[batch->count] - batch->starts[point]};
-    bool limited = limit < INFINITY;
-    double own = limited ? own_square(row) : 0;
-    uint32_t kept =
-        centers->kernel->screen(&centers->sparse.table, &entries, (float)(limit - own), search);
-    if (kept == 1 && !limited)
-        return (sm_nearest){(int32_t)search->kept[0], SM_UNKNOWN_SQUARE};
-    return decide(search, kept, centers, row, limited ? own : own_square(row));
+    sm_upcoming upcoming = {row.indices, batch->starts[batch->count] - batch->starts[point]};
+    return sm_sparse_screen(search, centers, row, upcoming, limit);
 }

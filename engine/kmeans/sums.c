@@ -164,13 +164,22 @@ uint8_t *sm_sums_marks(const sm_sums *sums, uint32_t cluster)
     return sums->marks ? sums->marks + cluster * group_count(sums->source) : NULL;
 }
 
-void sm_sums_clear(sm_sums *sums)
+/* On all threads, since this is when large sums are first touched. */
+static sm_status clear_share(void *state, unsigned thread)
+{
+    const sm_sums *sums = state;
+    sm_range all = {0, (uint64_t)sums->copies * sums->count * sums->cluster_limbs};
+    sm_range limbs = sm_share(all, thread, sm_threads(sums->source->job));
+    memset(sums->limbs + limbs.first, 0, (limbs.end - limbs.first) * sizeof(sm_limb));
+    return SM_OK;
+}
+
+sm_status sm_sums_clear(sm_sums *sums)
 {
     build_grids(sums);
-    memset(sums->limbs, 0,
-           (size_t)sums->copies * sums->count * sums->cluster_limbs * sizeof(sm_limb));
     if (sums->marks)
         memset(sums->marks, 0, sums->count * group_count(sums->source));
+    return sm_parallel(sums->source->job, clear_share, sums);
 }
 
 static void carry(const sm_sums *sums, sm_limb *limbs)
@@ -187,9 +196,9 @@ static void mark(const sm_sums *sums, uint32_t cluster, sm_row row)
 {
     uint8_t *marks = sm_sums_marks(sums, cluster);
     if (!row.indices)
-        memset(marks, 1, group_count(sums->source));
+        memset(marks, SM_TOUCHED, group_count(sums->source));
     for (uint32_t entry = 0; row.indices && entry < row.length; entry++)
-        marks[row.indices[entry] / SM_SUM_COLUMNS] = 1;
+        marks[row.indices[entry] / SM_SUM_COLUMNS] = SM_TOUCHED;
 }
 
 /* One thread's way to the sums, with all that adding a row needs at hand. */
@@ -240,8 +249,9 @@ void sm_sums_add(const sm_sums *sums, unsigned thread, uint32_t cluster, sm_row 
     add(&to, cluster, row, wide, weight);
 }
 
-/* Each entry of a sparse row would miss the cache. */
-static void prefetch_entries(const adder *to, sm_row row, int32_t cluster)
+/* Each entry of a sparse row would miss the cache. Not inlined, gcc drops the call as useless. */
+static inline __attribute__((always_inline)) void prefetch_entries(const adder *to, sm_row row,
+                                                                   int32_t cluster)
 {
     if (cluster < 0)
         return;
@@ -373,12 +383,15 @@ void sm_sums_divide(const sm_sums *sums, uint32_t cluster, double divisor, doubl
 void sm_sums_divide_patch(const sm_sums *sums, uint32_t cluster, double divisor,
                           const sm_patch *patch)
 {
+    uint8_t *marks = sm_sums_marks(sums, cluster);
+    for (size_t slot = 0; slot < patch->slots; slot++)
+        patch->marks[slot] =
+            marks && patch->groups[slot] != SM_NO_GROUP ? marks[patch->groups[slot]] : SM_TOUCHED;
     sums->source->job->kernel->divide_groups(&sums->grid, limbs_of(sums, 0, cluster), divisor,
                                              patch);
-    uint8_t *marks = sm_sums_marks(sums, cluster);
     for (size_t slot = 0; marks && slot < patch->slots; slot++)
         if (patch->groups[slot] != SM_NO_GROUP)
-            marks[patch->groups[slot]] = patch->nonzero[slot];
+            marks[patch->groups[slot]] = patch->marks[slot];
 }
 
 void sm_total_merge(sm_total *total, const sm_total *other)

@@ -32,14 +32,14 @@ typedef struct sm_sums {
     size_t cluster_limbs;
     unsigned copies; /* one for each thread, or one that all share */
     sm_limb *limbs;
-    uint8_t *marks; /* optional, by cluster and group of columns: 0 only if its sums are 0 */
+    uint8_t *marks; /* optional, by cluster and group of columns: as in a patch */
 } sm_sums;
 
 void sm_take_sums(sm_plan *plan, sm_sums *sums, const sm_source *source, const sm_extent *extent,
                   uint32_t count);
 
 /* Sets all sums to zero. */
-void sm_sums_clear(sm_sums *sums);
+sm_status sm_sums_clear(sm_sums *sums);
 
 /* Adds a vector like a point, or with a negative weight takes it out. */
 void sm_sums_add(const sm_sums *sums, unsigned thread, uint32_t cluster, sm_row row, bool wide,

@@ -4,6 +4,10 @@
 
 #include <math.h>
 
+enum {
+    RUN_ENTRIES = 128
+};
+
 typedef struct sm_surveyor {
     _Alignas(SM_CACHE_LINE) double largest_weight[SM_SUM_COLUMNS];
     double finest_weight[SM_SUM_COLUMNS];
@@ -14,10 +18,9 @@ typedef struct sm_surveyor {
     bool negative;
 } sm_surveyor;
 
-/* A sparse entry is surveyed as a row that begins at its column, so a group more must follow. */
 size_t sm_extent_length(uint32_t columns)
 {
-    return sm_round_up(columns, SM_SUM_COLUMNS) + SM_SUM_COLUMNS;
+    return sm_round_up(columns, SM_SUM_COLUMNS);
 }
 
 static void lay_out(sm_plan *plan, void *state)
@@ -34,15 +37,34 @@ static void lay_out(sm_plan *plan, void *state)
         };
 }
 
+/* A run of sparse entries is surveyed as one row, and each then goes to its own column. */
+static void survey_entries(const sm_kernel *kernel, const sm_surveyor *own, const sm_batch *batch)
+{
+    uint64_t entries = batch->starts[batch->count] - batch->starts[0];
+    for (uint64_t first = 0; first < entries; first += RUN_ENTRIES) {
+        uint32_t count = (uint32_t)sm_min(entries - first, RUN_ENTRIES);
+        double largest[RUN_ENTRIES];
+        double finest[RUN_ENTRIES];
+        for (size_t entry = 0; entry < RUN_ENTRIES; entry++) {
+            largest[entry] = 0;
+            finest[entry] = INFINITY;
+        }
+        kernel->survey(batch->values + first * batch->stride, 0, 1, true, count, largest, finest);
+        for (size_t entry = 0; entry < count; entry++) {
+            double *high = own->largest + batch->indices[first + entry];
+            double *low = own->finest + batch->indices[first + entry];
+            *high = *high > largest[entry] ? *high : largest[entry];
+            *low = *low < finest[entry] ? *low : finest[entry];
+        }
+    }
+}
+
 static sm_status survey_values(const sm_source *source, sm_surveyor *own, const sm_points *points)
 {
     const sm_kernel *kernel = source->job->kernel;
     const sm_batch *batch = &points->batch;
     if (batch->starts) {
-        for (uint64_t entry = 0; entry < batch->starts[batch->count] - batch->starts[0]; entry++)
-            kernel->survey(batch->values + entry * batch->stride, 0, 1, true, 1,
-                           own->largest + batch->indices[entry],
-                           own->finest + batch->indices[entry]);
+        survey_entries(kernel, own, batch);
         return sm_check_batch(source->job, source->data, &points->stored);
     }
     own->negative |= kernel->survey(batch->values, batch->stride, batch->count, points->wide,

@@ -260,7 +260,7 @@ START_TEST(screening_keeps_the_nearest_centers_and_few_others)
                 indices[row.length] = column;
                 values[row.length] = scales[trial % 9] * random_normal(&state);
                 own += values[row.length] * values[row.length];
-                row.readable = ++row.length;
+                row.upcoming = (sm_upcoming){indices, ++row.length};
             }
         double squares[SCREENED_CENTERS];
         bool apart[SCREENED_CENTERS];
@@ -277,16 +277,18 @@ START_TEST(screening_keeps_the_nearest_centers_and_few_others)
         float lowers[SCREENED_CENTERS];
         float overlaps[SCREENED_CENTERS];
         uint32_t kept[SCREENED_CENTERS];
-        uint32_t count =
+        sm_screened found =
             kernel->screen(&made.table, &row, trial % 2 ? (float)(least - own) : INFINITY,
                            &(sm_sieve){lowers, overlaps, kept});
+        uint32_t count = found.kept;
         uint32_t place = 0;
         bool sound = true;
         for (uint32_t center = 0; center < made.table.count; center++) {
             bool is_kept = place < count && kept[place] == center;
             place += is_kept;
             sound &=
-                (is_kept || squares[center] > least) && (overlaps[center] != 0 || apart[center]);
+                (is_kept || squares[center] > least + (trial % 2 ? 0 : fmax(found.margin, 0))) &&
+                (overlaps[center] != 0 || apart[center]);
         }
         ck_assert(sound && place == count);
         plain_kept += trial % 9 == 0 ? count : 0;

@@ -173,14 +173,9 @@ END_TEST
 
 /* Rows like texts: a few entries in many columns, the low ones common. Many rows share no column
  * with a center, and with counts for values there are ties of all kinds. */
-static void make_texts(problem *made, uint64_t *state, bool extreme)
+static void make_text_rows(problem *made, uint64_t *state, bool extreme)
 {
     const double scales[] = {1e-100, 1e-30, 1e-18, 1e19, 1e38, 1e130};
-    *made =
-        (problem){.columns = (uint32_t[]){61, 200, 333}[random_below(state, 3)], .sparse = true};
-    made->options = sm_kmeans_defaults((uint32_t[]){3, 20, 33, 70, 140}[random_below(state, 5)]);
-    made->rows = 2 * made->options.k + random_below(state, 150);
-    made->options.max_iterations = (unsigned)random_below(state, 7);
     made->options.tolerance = 0;
     made->options.metric = random_below(state, 2) ? SM_COSINE : SM_EUCLIDEAN;
     made->values = calloc(made->rows * made->columns, sizeof(double));
@@ -204,6 +199,16 @@ static void make_texts(problem *made, uint64_t *state, bool extreme)
             dense_data(&made->inputs[1], made->weights, SM_FLOAT64, made->rows, 1);
 }
 
+static void make_texts(problem *made, uint64_t *state, bool extreme)
+{
+    *made =
+        (problem){.columns = (uint32_t[]){61, 200, 333}[random_below(state, 3)], .sparse = true};
+    made->options = sm_kmeans_defaults((uint32_t[]){3, 20, 33, 70, 140}[random_below(state, 5)]);
+    made->rows = 2 * made->options.k + random_below(state, 150);
+    made->options.max_iterations = (unsigned)random_below(state, 7);
+    make_text_rows(made, state, extreme);
+}
+
 START_TEST(lloyd_on_texts_equals_the_naive_reference)
 {
     uint64_t state = 7000 + (uint64_t)_i;
@@ -213,6 +218,24 @@ START_TEST(lloyd_on_texts_equals_the_naive_reference)
     way how = random_way(&state);
     if (_i % 2) /* only sums that need no merging skip their zeros */
         how.threads = (unsigned)(how.ranks = 1);
+    assert_naive(&made, how);
+    free_problem(&made);
+}
+END_TEST
+
+/* Margins begin once few rows move, so these runs are long. Few columns make the bound tight. */
+START_TEST(margins_of_sparse_rows_miss_no_center)
+{
+    uint64_t state = 10000 + (uint64_t)_i;
+    problem made = {.rows = 2500,
+                    .columns = _i % 2 ? 4 : 12,
+                    .sparse = true,
+                    .options = sm_kmeans_defaults(_i % 5 ? 9 : 35)};
+    made.options.max_iterations = 25;
+    make_text_rows(&made, &state, _i % 3 == 0);
+    start_at_rows(&made, &state);
+    way how = random_way(&state);
+    how.slow_rank = how.ranks == 2;
     assert_naive(&made, how);
     free_problem(&made);
 }
@@ -324,6 +347,27 @@ START_TEST(every_way_gives_the_same_bytes_and_assign_repeats_them)
     }
     close_run(&runs[0]);
     close_run(&runs[1]);
+    free_problem(&made);
+}
+END_TEST
+
+/* The sways must be scaled as the rows are. */
+START_TEST(margins_of_standardized_sparse_rows_miss_no_center)
+{
+    uint64_t state = 11000 + (uint64_t)_i;
+    problem made = {.rows = 3000, .columns = 30, .sparse = true, .options = sm_kmeans_defaults(5)};
+    make_rows(&made, &state, NOISE, true);
+    free_sparse_data(&made.sparse_rows);
+    for (size_t index = 0; index < made.rows * made.columns; index++)
+        made.values[index] = made.values[index] == 0 ? 0 : 1e-3 * random_normal(&state);
+    sparse_data(&made.sparse_rows, made.values, made.rows, made.columns);
+    made.options.standardize = true;
+    made.options.max_iterations = 20 + (unsigned)_i;
+    kmeans_run run;
+    run_kmeans(&run, made.data, made.options, random_way(&state));
+    assert_ok(&run.rig, run.status);
+    assert_assign_repeats(&made, &run, plain_way);
+    close_run(&run);
     free_problem(&made);
 }
 END_TEST
@@ -449,6 +493,8 @@ SUITE(kmeans)
 {
     tcase_add_loop_test(tests, lloyd_equals_the_naive_reference, 0, 200);
     tcase_add_loop_test(tests, lloyd_on_texts_equals_the_naive_reference, 0, 90);
+    tcase_add_loop_test(tests, margins_of_sparse_rows_miss_no_center, 0, 30);
+    tcase_add_loop_test(tests, margins_of_standardized_sparse_rows_miss_no_center, 0, 4);
     tcase_add_loop_test(tests, online_equals_the_naive_reference, 0, 40);
     tcase_add_loop_test(tests, online_with_small_steps_equals_the_naive_reference, 0, 6);
     tcase_add_loop_test(
