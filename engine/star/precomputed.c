@@ -7,6 +7,11 @@
 #include "engine/kernels/kernel.h"
 
 #include <math.h>
+#include <stdalign.h>
+
+enum {
+    FEW_BYTES = 1024 * 1024 /* too few to start threads for */
+};
 
 /* The key is the lower row, and then the higher. */
 typedef struct listed_pair {
@@ -26,16 +31,23 @@ typedef struct reading {
     sm_star_job *star;
     sm_histogram *histogram; /* in a survey, which makes no edges */
     double cutoff;
+    struct worker *workers;
+    sm_sorter *sorter;
+    uint32_t suspect; /* a row whose balance is off */
+    double *suspect_cells;
+} reading;
+
+typedef struct worker {
+    alignas(SM_CACHE_LINE) reading *reading;
+    unsigned thread;
     sm_scan scan;
     double *values;
     sm_edge_sink sink;
-    sm_sorter *sorter;
+    int64_t *pairs;     /* its share of the histogram */
     bool has_lower;     /* a list has entries below its diagonal */
     uint64_t lopsided;  /* a hash of a list's upper triangle, less that of its lower */
     uint64_t *balances; /* for each row: a hash of its cells, less that of its column's */
-    uint32_t suspect;   /* a row whose balance is off */
-    double *suspect_cells;
-} reading;
+} worker;
 
 static bool is_list(const reading *reading)
 {
@@ -46,18 +58,22 @@ static void lay_out(sm_plan *plan, void *state)
 {
     reading *reading = state;
     const sm_rows *rows = &reading->star->data->rows;
-    sm_take_scan(plan, 0, &reading->scan, rows, sm_stream_bytes(plan));
-    reading->values = sm_take(plan, "rows", sm_is_sparse(rows) ? rows->longest_row : rows->columns,
-                              sizeof *reading->values);
-    sm_take_edge_sink(plan, 0, &reading->sink, &reading->star->edges);
-    if (is_list(reading)) {
+    reading->workers = sm_take(plan, "rows", plan->threads, sizeof(worker));
+    for (unsigned thread = 0; thread < plan->threads; thread++) {
+        worker *own = SM_SLOT(reading->workers, thread);
+        *own = (worker){reading, .thread = thread};
+        sm_take_scan(plan, thread, &own->scan, rows, sm_stream_bytes(plan));
+        own->values = sm_take(plan, "rows", sm_is_sparse(rows) ? rows->longest_row : rows->columns,
+                              sizeof *own->values);
+        sm_take_edge_sink(plan, thread, &own->sink, &reading->star->edges);
+        if (reading->histogram)
+            own->pairs = sm_take(plan, "histogram", SM_BINS, sizeof *own->pairs);
+        if (reading->histogram && !is_list(reading))
+            own->balances = sm_take(plan, "symmetry", rows->count, sizeof *own->balances);
+    }
+    if (is_list(reading))
         reading->sorter = sm_take_sorter(plan, 0, (sm_sorter_shape){sizeof(listed_pair), 1},
                                          rows->entries, plan->room);
-    } else if (reading->histogram) {
-        void *memory = sm_take(plan, "symmetry", rows->count, sizeof(uint64_t));
-        reading->balances = memory;
-        reading->suspect_cells = memory; /* once the balances have served */
-    }
 }
 
 static inline uint32_t column_of(const cells *cells, uint32_t index)
@@ -71,51 +87,99 @@ static uint64_t key_of(const cells *cells, uint32_t index)
     return sm_min(cells->row, column) << 32 | sm_max(cells->row, column);
 }
 
-typedef sm_status row_visitor(reading *reading, const cells *cells);
-
 /* The diagonal may hold anything. */
-static sm_status check_cells(const sm_star_job *star, const cells *cells)
+static sm_status check_cells(const sm_star_job *star, const cells *cells, sm_error *error)
 {
     for (uint32_t index = 0; index < cells->count; index++) {
         uint32_t column = column_of(cells, index);
         bool placed = column < star->rows && (index == 0 || column > column_of(cells, index - 1));
         if (!placed || !(isfinite(cells->values[index]) || column == cells->row))
-            return sm_fail(star->job->error, SM_BAD_INPUT, "%s: row %u, column %u: %s",
-                           sm_input_name(star), cells->row, column,
+            return sm_fail(error, SM_BAD_INPUT, "%s: row %u, column %u: %s", sm_input_name(star),
+                           cells->row, column,
                            placed ? "the similarity is missing or not finite; use 0 for none"
                                   : "the column is out of order or out of range");
     }
     return SM_OK;
 }
 
-static sm_status visit_rows(reading *reading, sm_range range, row_visitor *visit)
+typedef sm_status row_visitor(worker *own, const cells *cells);
+
+/* A survey checks each row first, and puts a fault in `error`. */
+static sm_status visit_rows(worker *own, sm_range range, row_visitor *visit, sm_error *error)
 {
-    sm_job *job = reading->star->job;
-    const sm_rows *rows = reading->scan.rows;
-    sm_scan_start(&reading->scan, range);
+    const sm_star_job *star = own->reading->star;
+    const sm_rows *rows = own->scan.rows;
+    sm_scan_start(&own->scan, range);
     sm_batch batch;
     do {
-        SM_TRY(sm_scan_next(&reading->scan, &batch));
+        SM_TRY(sm_scan_next(&own->scan, &batch));
         for (size_t index = 0; index < batch.count; index++) {
             sm_row row = sm_batch_row(rows, &batch, index);
-            job->kernel->to_doubles(row.values, rows->dtype, row.length, reading->values);
-            cells cells = {(uint32_t)(batch.first + index), row.length, row.indices,
-                           reading->values};
-            if (reading->histogram)
-                SM_TRY(check_cells(reading->star, &cells));
-            SM_TRY(visit(reading, &cells));
+            star->job->kernel->to_doubles(row.values, rows->dtype, row.length, own->values);
+            cells cells = {(uint32_t)(batch.first + index), row.length, row.indices, own->values};
+            if (own->pairs)
+                SM_TRY(check_cells(star, &cells, error));
+            SM_TRY(visit(own, &cells));
         }
-        SM_TRY(sm_progress(job, 0, batch.count));
+        SM_TRY(sm_progress(star->job, own->thread, batch.count));
     } while (batch.count);
     return SM_OK;
 }
 
-static inline void use_pair(reading *reading, uint32_t a, uint32_t b, double similarity)
+static sm_status visit_in_order(reading *reading, row_visitor *visit)
 {
-    if (reading->histogram)
-        reading->histogram->pairs[sm_bin_of(similarity)]++;
-    else if (similarity >= reading->cutoff)
-        sm_add_edge(&reading->sink, a, b, similarity);
+    const sm_star_job *star = reading->star;
+    return visit_rows(reading->workers, (sm_range){0, star->rows}, visit, star->job->error);
+}
+
+typedef struct visiting {
+    reading *reading;
+    row_visitor *visit;
+    sm_claims claims;
+    _Atomic bool faulty;
+} visiting;
+
+static sm_status visit_stretches(void *state, unsigned thread)
+{
+    visiting *work = state;
+    sm_error ignored = {.status = SM_OK};
+    for (sm_range stretch; !work->faulty && sm_claim(&work->claims, &stretch);)
+        if (visit_rows(&work->reading->workers[thread], stretch, work->visit, &ignored) != SM_OK)
+            work->faulty = true;
+    return SM_OK;
+}
+
+/* After a fault it goes through the rows again, so that the message names the first. */
+static sm_status visit_on_threads(reading *reading, row_visitor *visit)
+{
+    sm_job *job = reading->star->job;
+    visiting work = {reading, .visit = visit};
+    sm_claims_start(&work.claims, (sm_range){0, reading->star->rows},
+                    reading->workers->scan.most_rows, sm_threads(job));
+    SM_TRY(sm_parallel(job, visit_stretches, &work));
+    return work.faulty ? visit_in_order(reading, visit) : SM_OK;
+}
+
+static inline void use_pair(worker *own, uint32_t a, uint32_t b, double similarity)
+{
+    if (own->pairs)
+        own->pairs[sm_bin_of(similarity)]++;
+    else if (similarity >= own->reading->cutoff)
+        sm_add_edge(&own->sink, a, b, similarity);
+}
+
+static void forget_pairs(reading *reading)
+{
+    for (unsigned thread = 0; reading->histogram && thread < sm_threads(reading->star->job);
+         thread++)
+        memset(reading->workers[thread].pairs, 0, sizeof reading->histogram->pairs);
+}
+
+static sm_status flush_edges(reading *reading)
+{
+    for (unsigned thread = 0; thread < sm_threads(reading->star->job); thread++)
+        SM_TRY(sm_flush_edges(&reading->workers[thread].sink));
+    return SM_OK;
 }
 
 static bool owns(const reading *reading, uint32_t row)
@@ -138,12 +202,12 @@ static sm_status fail_pair(const reading *reading, uint32_t a, uint32_t b, doubl
                    name, a, b, one, b, a, other);
 }
 
-static sm_status use_row(reading *reading, const cells *cells)
+static sm_status use_row(worker *own, const cells *cells)
 {
-    if (!owns(reading, cells->row))
+    if (!owns(own->reading, cells->row))
         return SM_OK;
     for (uint32_t index = cells->count; index-- > 0 && column_of(cells, index) > cells->row;)
-        use_pair(reading, cells->row, column_of(cells, index), cells->values[index]);
+        use_pair(own, cells->row, column_of(cells, index), cells->values[index]);
     return SM_OK;
 }
 
@@ -155,48 +219,36 @@ static uint64_t hash_of(const cells *cells, uint32_t index)
     return sm_random(bits, key_of(cells, index));
 }
 
-static sm_status weigh_halves(reading *reading, const cells *cells)
+static sm_status weigh_halves(worker *own, const cells *cells)
 {
     for (uint32_t index = 0; index < cells->count; index++) {
         uint32_t column = column_of(cells, index);
         uint64_t hash = column == cells->row ? 0 : hash_of(cells, index);
-        reading->lopsided += column > cells->row ? hash : -hash;
+        own->lopsided += column > cells->row ? hash : -hash;
     }
     return SM_OK;
 }
 
-static sm_status list_row(reading *reading, const cells *cells)
+static sm_status list_row(worker *own, const cells *cells)
 {
     for (uint32_t index = 0; index < cells->count; index++) {
         listed_pair pair = {key_of(cells, index), cells->values[index]};
         if (column_of(cells, index) != cells->row)
-            SM_TRY(sm_sorter_add(reading->sorter, &pair, 1));
+            SM_TRY(sm_sorter_add(own->reading->sorter, &pair, 1));
     }
     return SM_OK;
 }
 
-static sm_status use_listed_row(reading *reading, const cells *cells)
+static sm_status use_listed_row(worker *own, const cells *cells)
 {
-    reading->has_lower |= cells->count > 0 && column_of(cells, 0) < cells->row;
-    return use_row(reading, cells);
+    own->has_lower |= cells->count > 0 && column_of(cells, 0) < cells->row;
+    return use_row(own, cells);
 }
 
-static sm_status read_list(reading *reading)
+static sm_status sort_list(reading *reading)
 {
-    const sm_range all = {0, reading->star->rows};
-    const uint64_t edges_before = reading->star->edges.count;
-    SM_TRY(visit_rows(reading, all, use_listed_row));
-    if (reading->has_lower)
-        SM_TRY(visit_rows(reading, all, weigh_halves));
-    if (reading->lopsided == 0)
-        return SM_OK;
-    /* The upper triangle was not enough, so begin again. */
-    SM_TRY(sm_flush_edges(&reading->sink));
-    reading->star->edges.count = edges_before;
-    if (reading->histogram)
-        memset(reading->histogram->pairs, 0, sizeof reading->histogram->pairs);
     sm_star_start_sort(reading->star, reading->sorter);
-    SM_TRY(visit_rows(reading, all, list_row));
+    SM_TRY(visit_in_order(reading, list_row));
     for (listed_pair last = {0};;) {
         const void *record = NULL;
         SM_TRY(sm_sorter_next(reading->sorter, &record));
@@ -207,26 +259,49 @@ static sm_status read_list(reading *reading)
         if (pair.key == last.key && pair.similarity != last.similarity)
             return fail_pair(reading, a, (uint32_t)pair.key, last.similarity, pair.similarity);
         if (pair.key != last.key && owns(reading, a))
-            use_pair(reading, a, (uint32_t)pair.key, pair.similarity);
+            use_pair(reading->workers, a, (uint32_t)pair.key, pair.similarity);
         last = pair;
     }
 }
 
-static sm_status balance_row(reading *reading, const cells *cells)
+static sm_status read_list(reading *reading)
+{
+    const unsigned threads = sm_threads(reading->star->job);
+    const uint64_t edges_before = reading->star->edges.count;
+    bool has_lower = false;
+    uint64_t lopsided = 0;
+    SM_TRY(visit_on_threads(reading, use_listed_row));
+    for (unsigned thread = 0; thread < threads; thread++)
+        has_lower |= reading->workers[thread].has_lower;
+    if (has_lower)
+        SM_TRY(visit_on_threads(reading, weigh_halves));
+    for (unsigned thread = 0; thread < threads; thread++)
+        lopsided += reading->workers[thread].lopsided;
+    if (lopsided == 0)
+        return SM_OK;
+    /* The upper triangle was not enough, so begin again. */
+    SM_TRY(flush_edges(reading));
+    reading->star->edges.count = edges_before;
+    forget_pairs(reading);
+    return sort_list(reading);
+}
+
+static sm_status balance_row(worker *own, const cells *cells)
 {
     uint64_t sum = 0;
     for (uint32_t index = 0; index < cells->count; index++) {
         uint32_t column = column_of(cells, index);
         uint64_t hash = cells->values[index] == 0 ? 0 : hash_of(cells, index);
         sum += hash;
-        reading->balances[column] -= hash;
+        own->balances[column] -= hash;
     }
-    reading->balances[cells->row] += sum;
-    return use_row(reading, cells);
+    own->balances[cells->row] += sum;
+    return use_row(own, cells);
 }
 
-static sm_status keep_suspect(reading *reading, const cells *cells)
+static sm_status keep_suspect(worker *own, const cells *cells)
 {
+    const reading *reading = own->reading;
     for (uint32_t column = 0; column < reading->star->rows; column++)
         reading->suspect_cells[column] = 0;
     for (uint32_t index = 0; index < cells->count; index++)
@@ -234,8 +309,9 @@ static sm_status keep_suspect(reading *reading, const cells *cells)
     return SM_OK;
 }
 
-static sm_status compare_with_suspect(reading *reading, const cells *cells)
+static sm_status compare_with_suspect(worker *own, const cells *cells)
 {
+    const reading *reading = own->reading;
     double mirrored = 0;
     for (uint32_t index = 0; index < cells->count; index++)
         if (column_of(cells, index) == reading->suspect)
@@ -246,35 +322,55 @@ static sm_status compare_with_suspect(reading *reading, const cells *cells)
     return fail_pair(reading, reading->suspect, cells->row, value, mirrored);
 }
 
+/* The first row whose balance is off, or else the count of rows. */
+static uint32_t find_suspect(const reading *reading)
+{
+    const unsigned threads = sm_threads(reading->star->job);
+    uint32_t row = 0;
+    for (; row < reading->star->rows; row++) {
+        uint64_t balance = 0;
+        for (unsigned thread = 0; thread < threads; thread++)
+            balance += reading->workers[thread].balances[row];
+        if (balance != 0)
+            break;
+    }
+    return row;
+}
+
 static sm_status survey_matrix(reading *reading)
 {
-    const sm_range all = {0, reading->star->rows};
-    memset(reading->balances, 0, all.end * sizeof *reading->balances);
-    SM_TRY(visit_rows(reading, all, balance_row));
-    while (reading->suspect < all.end && reading->balances[reading->suspect] == 0)
-        reading->suspect++;
-    if (reading->suspect == all.end)
+    const sm_star_job *star = reading->star;
+    for (unsigned thread = 0; thread < sm_threads(star->job); thread++)
+        memset(reading->workers[thread].balances, 0, star->rows * sizeof(uint64_t));
+    SM_TRY(visit_on_threads(reading, balance_row));
+    uint32_t suspect = reading->suspect = find_suspect(reading);
+    if (suspect == star->rows)
         return SM_OK;
-    SM_TRY(visit_rows(reading, (sm_range){reading->suspect, reading->suspect + 1}, keep_suspect));
-    return visit_rows(reading, all, compare_with_suspect);
+    reading->suspect_cells = (void *)reading->workers->balances; /* which have served */
+    SM_TRY(visit_rows(reading->workers, (sm_range){suspect, suspect + 1}, keep_suspect,
+                      star->job->error));
+    return visit_in_order(reading, compare_with_suspect);
 }
 
 static sm_status run(sm_job *job, void *state)
 {
-    (void)job;
     reading *reading = state;
+    forget_pairs(reading);
     if (is_list(reading))
         SM_TRY(read_list(reading));
-    else if (reading->histogram)
-        SM_TRY(survey_matrix(reading));
     else
-        SM_TRY(visit_rows(reading, (sm_range){0, reading->star->rows}, use_row));
-    return sm_flush_edges(&reading->sink);
+        SM_TRY(reading->histogram ? survey_matrix(reading) : visit_on_threads(reading, use_row));
+    for (unsigned thread = 0; reading->histogram && thread < sm_threads(job); thread++)
+        for (size_t bin = 0; bin < SM_BINS; bin++)
+            reading->histogram->pairs[bin] += reading->workers[thread].pairs[bin];
+    return flush_edges(reading);
 }
 
 static sm_status read_similarities(const char *name, reading reading)
 {
-    sm_phase phase = {.name = name, .lay_out = lay_out, .run = run, .state = &reading};
+    const sm_rows *rows = &reading.star->data->rows;
+    unsigned threads = rows->count * sm_row_bytes(rows) < FEW_BYTES ? 1 : SM_ALL_THREADS;
+    sm_phase phase = {.name = name, lay_out, run, &reading, threads};
     return sm_star_step(reading.star, phase, reading.star->rows);
 }
 

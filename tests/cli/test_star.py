@@ -181,6 +181,24 @@ def test_other_unusable_matrices(starmeans, rows, cause):
     assert cause in starmeans.fails("star", saved(rows), "--metric", "precomputed", "-o", "out")
 
 
+def test_a_large_matrix_is_read_alike_on_any_threads(starmeans):
+    half = np.triu(np.random.default_rng(0).random((600, 600)), 1)
+    matrix = half + half.T
+    edges = write_lines("a.edges", [f"{b},{a},{half[a, b]}" for a, b in np.argwhere(half)])
+    options = "--metric", "precomputed", "--threshold", 0.99
+    results = [
+        star(starmeans, name, *options, "--threads", threads).result.summary
+        for name in (saved(matrix), edges)
+        for threads in (1, 3)
+    ]
+    assert {result["edges"] for result in results} == {np.count_nonzero(half >= 0.99)}
+    assert len({result["digest"] for result in results}) == 1
+    for value, place in (2, "(90, 400) is 2"), (np.nan, "row 90, column 400"):
+        matrix[90:, 400] = value
+        call = "star", saved(matrix), *options, "--threads", 3, "-o", "refused"
+        assert place in starmeans.fails(*call)
+
+
 def test_a_bad_value_is_found_at_its_own_row_among_copies(starmeans):
     rows = saved([[1, 2]] * 5 + [[1, np.inf]])
     assert "row 5, column 1" in starmeans.fails("star", rows, "-o", "out")
