@@ -1,55 +1,41 @@
-/* Gower's similarity, with rows across the lanes. Part of each kernel. */
+/* The filter for Gower's similarity, with rows across the lanes. Part of each kernel. */
 
 enum {
-    GOWER_VECTORS = SM_GOWER_ROWS / WIDE_LANES,
-    COLUMNS_PER_CHECK = 4
+    GOWER_VECTORS = SM_GOWER_ROWS / LANES,
+    COLUMNS_PER_CHECK = 16
 };
 
-INLINE void add_gower_column(const double *cells, double cell, double scale,
-                             doubles distances[GOWER_VECTORS])
+INLINE void add_gower_column(const sm_gower_column *column, float cell, floats sums[GOWER_VECTORS])
 {
-    const doubles ones = 1 - (doubles){0};
     UNROLLED
     for (int vector = 0; vector < GOWER_VECTORS; vector++) {
-        doubles difference = (doubles)load(cells + vector * WIDE_LANES) - cell;
-        doubles distance = (doubles)((longs)difference & INT64_MAX) * scale;
-        longs near = distance <= ones; /* a missing cell is neither */
-        longs far = distance > ones;
-        distances[vector] += (doubles)((near & (longs)distance) | (far & (longs)ones));
+        floats difference = (floats)load(column->cells + vector * LANES) - cell;
+        sums[vector] += lesser((floats)((ints)difference & INT32_MAX),
+                               (floats)load(column->caps + vector * LANES));
     }
 }
 
-INLINE bool any_within(const doubles distances[GOWER_VECTORS], double limit)
+INLINE uint32_t gower_tile(const sm_gower_column *tile, const float *row, size_t columns,
+                           floats limit)
 {
-    longs within = {0};
-    UNROLLED
-    for (int vector = 0; vector < GOWER_VECTORS; vector++)
-        within |= distances[vector] <= limit;
-    return folded((doubles)(within & (longs)(1 - (doubles){0}))) != 0;
+    floats sums[GOWER_VECTORS] = {0};
+    uint32_t near = UINT32_MAX;
+    for (size_t column = 0; column < columns && near;) {
+        size_t end = column + COLUMNS_PER_CHECK < columns ? column + COLUMNS_PER_CHECK : columns;
+        for (; column < end; column++)
+            if (!__builtin_isnan(row[column]))
+                add_gower_column(&tile[column], row[column], sums);
+        near = 0;
+        UNROLLED
+        for (int vector = 0; vector < GOWER_VECTORS; vector++)
+            near |= at_most(sums[vector], limit) << vector * LANES;
+    }
+    return near;
 }
 
-INLINE doubles shared_columns(const double *lanes, const double *row, uint32_t columns)
+ENTRY void gower(const sm_gower_column *tiles, size_t count, const float *row, uint32_t columns,
+                 float limit, uint32_t *near)
 {
-    longs shared = {0};
-    for (size_t column = 0; column < columns; column++)
-        shared -= (doubles)load(lanes + column * SM_GOWER_ROWS) - row[column] < INFINITY;
-    return __builtin_convertvector(shared, doubles);
-}
-
-ENTRY bool gower(const double *tile, const double *row, const double *scales, uint32_t columns,
-                 double limit, double *similarities)
-{
-    doubles distances[GOWER_VECTORS] = {0};
-    for (size_t column = 0; column < columns; column++) {
-        add_gower_column(tile + column * SM_GOWER_ROWS, row[column], scales[column], distances);
-        if (((column + 1) % COLUMNS_PER_CHECK == 0 || column + 1 == columns) &&
-            !any_within(distances, limit))
-            return false;
-    }
-    UNROLLED
-    for (int vector = 0; vector < GOWER_VECTORS; vector++) {
-        doubles shared = shared_columns(tile + vector * WIDE_LANES, row, columns);
-        store(similarities + vector * WIDE_LANES, (ints)(1 - distances[vector] / shared));
-    }
-    return true;
+    for (size_t tile = 0; tile < count; tile++)
+        near[tile] = gower_tile(tiles + tile * columns, row, columns, limit - (floats){0});
 }

@@ -184,6 +184,11 @@ struct sm_panels;
 struct sm_board;
 struct sm_drifts;
 
+typedef struct sm_gower_column {
+    float cells[SM_GOWER_ROWS];
+    float caps[SM_GOWER_ROWS];
+} sm_gower_column;
+
 typedef struct sm_kernel {
     const char *name;
 
@@ -251,10 +256,10 @@ typedef struct sm_kernel {
     /* center = keep * center + take * row. Returns about the square of the center's step. */
     double (*pull)(double *center, const void *row, bool wide, double keep, double take,
                    uint32_t columns);
-    /* For each of SM_GOWER_ROWS rows, stored column by column: 1 less the mean, in column order, of
-     * min(|x - row| * scale, 1) where neither is NaN. False, at once, if all sums pass `limit`. */
-    bool (*gower)(const double *tile, const double *row, const double *scales, uint32_t columns,
-                  double limit, double *similarities);
+    /* For `count` tiles of `columns` each: a bit for each row whose sum of min(|cell - row|, cap),
+     * over the columns in which `row` is not NaN, is at most `limit`. */
+    void (*gower)(const sm_gower_column *tiles, size_t count, const float *row, uint32_t columns,
+                  float limit, uint32_t *near);
 
     /* Exact sums. For each column of `count` rows, `survey` raises `largest` to any magnitude (to
      * infinity for a NaN) and lowers `finest` to any lowest set bit. Both have whole groups of

@@ -24,7 +24,7 @@ typedef enum sm_star_file {
     SM_VERTICES, /* uint32 for each row: its vertex */
     SM_VOTES,    /* uint32 for each row: how many identical rows it speaks for */
     SM_SUBSET,   /* the rows of the sample, and later those of the vertices */
-    SM_SCALES,   /* Gower: a double for each column */
+    SM_SCALES,   /* Gower: the scale of each column, and then its lowest value (doubles) */
     SM_PAIRS,    /* the sm_edges that this rank found */
     SM_LISTS,    /* this rank's part of the graph: see lists.h */
     SM_STARS,    /* uint32 vertices, in the order chosen */
