@@ -22,11 +22,13 @@ static uint64_t peak_bytes(const session *session)
 
 static json_t *running_facts(const session *session)
 {
-    return json_pack("{sf sI sI ss ss si si}", "seconds", to_microseconds(seconds(session)),
+    return json_pack("{sf sI sI ss ss si si sI sf}", "seconds", to_microseconds(seconds(session)),
                      "memory_bytes", (json_int_t)session->budget.bytes, "peak_rss_bytes",
                      (json_int_t)peak_bytes(session), "io", io_name(session->backend), "kernel",
                      session->usage.kernel, "threads", (int)session->usage.threads, "ranks",
-                     session->call->launch->world.group.size);
+                     session->call->launch->world.group.size, "checkpoints",
+                     (json_int_t)session->saves, "checkpoint_seconds",
+                     to_microseconds(session->saving_seconds));
 }
 
 /* Saves and prints the summary of the files in `folder`, as far as each is due. */

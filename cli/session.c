@@ -183,6 +183,8 @@ static sm_status run_job(session *session, const sm_settings *how, size_t bytes)
         status = run_task(session);
         watch_job(NULL);
         session->usage = sm_job_usage(session->job);
+        session->saves = session->job->saving.count;
+        session->saving_seconds = session->job->saving.all_seconds;
         sm_status closed = sm_job_close(session->job);
         status = status == SM_OK ? closed : status;
     }

@@ -63,6 +63,8 @@ struct session {
     budget budget;
     workspace workspace;
     sm_usage usage;
+    uint64_t saves;
+    double saving_seconds;
     uint64_t peak_bytes;
     sm_folder scratch;
     sm_folder results;

@@ -78,6 +78,8 @@ sm_status sm_offer_checkpoint(sm_job *job, uint64_t bytes, bool another_follows,
     bool cancelled = sm_agree(job, saving->cancelled, SM_MAX);
     saving->ended = sm_seconds();
     saving->seconds = saving->ended - began;
+    saving->count++;
+    saving->all_seconds += saving->seconds;
     saving->behind = false;
     return cancelled ? sm_cancel(job) : SM_OK;
 }

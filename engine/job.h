@@ -14,6 +14,8 @@ typedef struct sm_saving {
     double opened; /* the job */
     double ended;  /* the latest save */
     double seconds;
+    uint64_t count; /* of all saves */
+    double all_seconds;
     _Atomic bool behind; /* there is work to save at the next chance, so a cancellation waits */
     bool cancelled;
 } sm_saving;

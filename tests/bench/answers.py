@@ -36,7 +36,7 @@ def printed_ari(path: Path) -> float:
     return float(json.loads(path.read_text())["ari"])
 
 
-def printed_inertia(path: Path) -> float:
+def first_printed_number(path: Path) -> float:
     return float(path.read_text().split()[1])
 
 

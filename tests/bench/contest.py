@@ -1,7 +1,7 @@
 """Time starmeans and the peers side by side on one workload, and compare their answers."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
@@ -41,6 +41,8 @@ class Contest:
     heat_input: Path | None = None
     # How many times faster than the peer the tool is that it stands in for.
     lead: float = 1.0
+    # In place of `lead`, for a peer on a smaller input: the work of a run, by which to scale.
+    work: Callable[[Run], float] | None = None
     # The peers of a quick run, if the others take too long.
     quick_peers: Mapping[str, float] = field(default_factory=dict)
     # The peers that are starmeans itself, called in another way.
@@ -57,6 +59,7 @@ class Outcome:
     peers: dict[str, list[Run]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     lead: float = 1.0
+    growth: float = 0  # of the work, from the peer's input to ours
 
     def ranking(self) -> list[str]:
         """Return the peers that finished, fastest first."""
@@ -151,4 +154,8 @@ def hold(contest: Contest, settings: Settings) -> Outcome:
         outcome.problems.append(str(failure))
     else:
         outcome.problems += disagreements(contest, outcome)
+        if contest.work:
+            (smaller,) = outcome.peers.values()
+            outcome.growth = contest.work(outcome.ours[0]) / contest.work(smaller[0])
+            outcome.lead = 1 / outcome.growth
     return outcome

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+import checkpoints
 import papers
 import quality
 import ranks
@@ -26,7 +27,11 @@ from workloads import UnavailableError, prepare_all
 
 BUILT_PROGRAM = SOURCES / "build" / "starmeans"
 SPEED_SUITES = {**SUITES, "budget": BUDGET, "wide": WIDE}
-EXPERIMENTS = {"papers": papers.EXPERIMENTS, "io": storage.EXPERIMENTS}
+EXPERIMENTS = {
+    "papers": papers.EXPERIMENTS,
+    "io": storage.EXPERIMENTS,
+    "checkpoints": checkpoints.EXPERIMENTS,
+}
 SUITE_NAMES = [*SPEED_SUITES, "seeding", "quality", "ranks", *EXPERIMENTS, "prepare"]
 ONCE_ABOVE_SECONDS = 120
 QUICK_ONCE_ABOVE_SECONDS = 2
@@ -55,7 +60,7 @@ def build_parser() -> argparse.ArgumentParser:
         default=list(SUITES),
         metavar="SUITE",
         help=f"{', '.join(SUITES)} (the default), budget, wide, seeding, quality, ranks, "
-        "papers, io, or prepare to only make the workloads",
+        "papers, io, checkpoints, or prepare to only make the workloads",
     )
     add("--only", default="", metavar="PATTERN", help="a regular expression for workload names")
     add("--repeats", type=int, default=3, metavar="N", help="runs of each tool (default: 3)")

@@ -98,7 +98,7 @@ def speed_row(suite: Suite, name: str, outcome: Outcome) -> Row:
         return row
     fastest, *others = outcome.ranking()
     runs = outcome.peers[fastest]
-    row["Fastest peer"] = fastest
+    row["Fastest peer"] = f"{fastest} ({outcome.growth:.1f}x)" if outcome.growth else fastest
     row["Peer, s"] = seconds(runs)
     if runs[0].reading_seconds:
         row["Peer's reading alone, s"] = f"{median(run.reading_seconds for run in runs):.3f}"

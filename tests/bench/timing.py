@@ -82,12 +82,14 @@ class Example(Command):
 
     def prepare(self, program: Path, folder: Path) -> None:
         source = SOURCES / "doc" / "examples" / f"{self.words[0]}.c"
-        # libstarmeans is made of this archive, which every build of the program leaves.
-        library = program.parent / ".libs" / "libcore.a"
+        # libstarmeans is made of the first, which every build leaves. The second is installed.
+        libraries = [program.parent / ".libs/libcore.a", program.parents[1] / "lib/libstarmeans.so"]
+        library = next(filter(Path.exists, libraries), None)
+        if not library:
+            raise UnavailableError(f"{program} is neither in its build folder nor installed")
         includes = [f"-I{SOURCES}", f"-I{SOURCES / 'engine'}"]
-        words = ["cc", "-O2", *includes, source, library, "-lm", "-pthread", "-o", "example"]
-        if not library.exists():
-            raise UnavailableError(f"{library} is not built")
+        links = [library, f"-Wl,-rpath,{library.parent}", "-lm", "-pthread"]
+        words = ["cc", "-O2", *includes, source, *links, "-o", "example"]
         execute("cc", words, folder)
 
     def line(self, program: Path, memory: str) -> list[object]:

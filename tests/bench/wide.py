@@ -14,7 +14,7 @@ from contest import Contest
 from formats import FORMATS, IN_PLACE, RAW_COLUMNS
 from shapes import Shape
 from suites import KMEANS_PEERS, PAIRS_TOLERANCE, Suite, lloyd_words, text_contest
-from timing import EARLIER, PRINTED, Command, Example
+from timing import EARLIER, PRINTED, Command, Example, Run
 from workloads import cached
 
 ITERATIONS = 10
@@ -91,10 +91,18 @@ def online(shape: Shape, k: int, *options: object) -> Contest:
     return replace(contest, peers={"MiniBatchKMeans": 0})
 
 
-def library(shape: Shape, k: int) -> Contest:
+def through_library(contest: Contest, shape: Shape, k_or_threshold: float) -> Contest:
     raw = cached(f"wide/{shape}.f32", lambda path: shape.array().tofile(path))
-    example = Example(["files", raw, shape.columns, k, "."], PRINTED, answers.printed_inertia)
-    return replace(defaults(shape, k), command=example)
+    words = ["files", raw, shape.columns, k_or_threshold, "."]
+    return replace(contest, command=Example(words, PRINTED, answers.first_printed_number))
+
+
+def library_kmeans(shape: Shape, k: int) -> Contest:
+    return through_library(defaults(shape, k), shape, k)
+
+
+def library_star(shape: Shape, threshold: float) -> Contest:
+    return through_library(star(shape.file, "cosine", threshold, "blocked NumPy"), shape, threshold)
 
 
 def table(shape: Shape, k: int, tolerance: float = SEED_TOLERANCE) -> Contest:
@@ -173,15 +181,20 @@ def text(rows: int, words: int, suffix: str, ngrams: int = 0) -> Contest:
 
 
 def against_a_tenth(
-    large: Contest, tenth: Command, growth: int, read: Callable[[Any], float]
+    large: Contest, tenth: Command, unit: str, passes: str, read: Callable[[Any], float]
 ) -> Contest:
-    """The ratio is 1x if the time grows by `growth`, and the peer's MiB shows the memory's."""
-    peer = f"starmeans on a tenth, its time x {growth}"
+    """The ratio is 1x if the time grows as the work does, which is what the named passes count.
+    The peer's MiB shows the growth of the memory."""
+
+    def work(run: Run) -> float:
+        return float(sum(entry["rows"] for entry in run.passes if entry["name"] == passes))
+
+    peer = f"starmeans on a tenth, its time x the growth of the {unit}"
     return Contest(
         large.input,
         replace(large.command, read_answer=read),
         {peer: 0.1},
-        lead=1 / growth,
+        work=work,
         variants={peer: replace(tenth, read_answer=read)},
     )
 
@@ -190,16 +203,20 @@ def tenfold_kmeans(shape: Shape, k: int) -> Contest:
     large = lloyd(shape, k)
     tenth = shapes.array_file(f"{shape}-tenth", lambda: np.load(shape.file())[::10])
     words = lloyd_words(tenth, shape.first_centers(k), k, ITERATIONS)
-    return against_a_tenth(large, replace(large.command, words=words), 10, answers.inertia_per_row)
+    return against_a_tenth(
+        large, replace(large.command, words=words), "rows", "iteration", answers.inertia_per_row
+    )
 
 
 def tenfold_star(rows: int, words: int, threshold: float) -> Contest:
-    """Ten times the rows of one source have a hundred times the candidate pairs."""
+    """The candidates are the pairs that the filter cannot rule out."""
     large, tenth = (
         star(partial(shapes.sparse_file, count, words), "cosine", threshold, "")
         for count in (rows, rows // 10)
     )
-    return against_a_tenth(large, tenth.command, 100, answers.edges_per_pair)
+    return against_a_tenth(
+        large, tenth.command, "candidate pairs", "verify", answers.edges_per_pair
+    )
 
 
 LARGE = Shape(600_000, 48)
@@ -207,7 +224,8 @@ MEDIUM = Shape(150_000, 100)
 CONTESTS: dict[str, Callable[[], Contest]] = {
     "defaults, 60000x72, k=50": partial(defaults, Shape(60_000, 72), 50),
     "defaults, 400000x12, k=20": partial(defaults, Shape(400_000, 12), 20),
-    "library, 60000x72, k=50": partial(library, Shape(60_000, 72), 50),
+    "library, 60000x72, k=50": partial(library_kmeans, Shape(60_000, 72), 50),
+    "library, star on 30000x120": partial(library_star, Shape(30_000, 120), 0.65),
     f"sample against faiss, {LARGE}, k=200": partial(sampled, LARGE, 200, "faiss defaults"),
     f"sample against batches, {MEDIUM}, k=100": partial(sampled, MEDIUM, 100, "MiniBatchKMeans"),
     f"online to equal inertia, {MEDIUM}, k=60": partial(online, MEDIUM, 60, "--max-iter", 5),

@@ -268,6 +268,13 @@ def test_a_signal_leaves_a_checkpoint_and_says_so(starmeans):
     assert any(b"resuming" in line for line in process.stderr)
 
 
+@pytest.mark.parametrize(("words", "chances"), [((*KMEANS, "--max-iter", 3), 4), (STAR, 8)])
+def test_the_summary_counts_the_saves(starmeans, words, chances):
+    summary = starmeans(*words, "-o", "out", env=ALWAYS).result.summary
+    assert summary["checkpoints"] == chances
+    assert 0 < summary["checkpoint_seconds"] < summary["seconds"]
+
+
 def test_a_checkpoint_is_dropped_only_with_force(starmeans):
     interrupt(starmeans, *KMEANS)
     message = starmeans.fails(*KMEANS, "-o", "out")

@@ -223,6 +223,20 @@ def test_gower_on_a_mixed_table_with_gaps(starmeans):
     assert pairs == [[0, 1, 0.875], [0, 3, 0.25], [1, 2, 0.125], [2, 3, 0.75]]
 
 
+def test_gower_finds_the_pairs_that_lie_exactly_on_the_threshold(starmeans):
+    """Thirds of a range are inexact in floats, and the offset is far beyond their precision."""
+    draw = np.random.default_rng(4)
+    steps = draw.integers(4, size=(6, 20))[draw.integers(6, size=300)]
+    steps = np.where(draw.random(steps.shape) < 0.1, draw.integers(4, size=steps.shape), steps)
+    steps[:2] = [[0], [3]]
+    thirds = np.abs(steps[:, None] - steps).sum(axis=2)
+    assert np.count_nonzero(thirds == 6) > 100
+    call = ["--metric", "gower", "--threshold", 0.9]
+    starmeans("pairs", saved(steps + 1e12), *call, "-o", "pairs.csv")
+    found = np.loadtxt("pairs.csv", delimiter=",", skiprows=1)[:, :2]
+    assert found.tolist() == np.argwhere(np.triu(thirds <= 6, 1)).tolist()
+
+
 def test_pairs_load_in_scipy_and_give_the_same_clusters(starmeans):
     counts = samples.term_counts()
     for name in "pairs.csv", "pairs.mtx":
