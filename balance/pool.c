@@ -2,9 +2,11 @@
 
 #include <link.h>
 #include <stdalign.h>
+#include <stdbool.h>
 
 enum {
-    STACK_BYTES = 128 * 1024 /* the least that AArch64 allows */
+    STACK_BYTES = 128 * 1024, /* the least that AArch64 allows */
+    SPINS = 100000            /* tens of microseconds, about what waking a thread takes */
 };
 
 struct sm_pool_member {
@@ -43,24 +45,37 @@ size_t sm_pool_bytes(unsigned threads)
     return threads > 1 ? (threads - 1) * (sizeof(struct sm_pool_member) + stack_bytes()) : 0;
 }
 
+static void count_up(sm_pool *pool, unsigned *counter)
+{
+    pthread_mutex_lock(&pool->lock);
+    __atomic_add_fetch(counter, 1, __ATOMIC_RELEASE);
+    pthread_cond_broadcast(&pool->changed);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+static void await(sm_pool *pool, const unsigned *counter, unsigned value)
+{
+    for (unsigned spin = 0; spin < SPINS; spin++)
+        if (__atomic_load_n(counter, __ATOMIC_ACQUIRE) == value)
+            return;
+    pthread_mutex_lock(&pool->lock);
+    while (__atomic_load_n(counter, __ATOMIC_ACQUIRE) != value)
+        pthread_cond_wait(&pool->changed, &pool->lock);
+    pthread_mutex_unlock(&pool->lock);
+}
+
 static void *serve(void *argument)
 {
     const struct sm_pool_member *member = argument;
     sm_pool *pool = member->pool;
-    pthread_mutex_lock(&pool->lock);
-    for (unsigned served = 0;; served++) {
-        while (pool->round == served && !pool->stopping)
-            pthread_cond_wait(&pool->changed, &pool->lock);
-        if (pool->stopping)
-            break;
-        pthread_mutex_unlock(&pool->lock);
+    for (unsigned round = 1;; round++) {
+        await(pool, &pool->round, round);
+        if (!pool->task)
+            return NULL;
         pool->task(pool->context, member->thread);
-        pthread_mutex_lock(&pool->lock);
-        if (--pool->busy == 0)
-            pthread_cond_broadcast(&pool->changed);
+        if (__atomic_sub_fetch(&pool->busy, 1, __ATOMIC_ACQ_REL) == 0)
+            count_up(pool, &pool->finished);
     }
-    pthread_mutex_unlock(&pool->lock);
-    return NULL;
 }
 
 static int start_member(struct sm_pool_member *member, void *stack, size_t bytes)
@@ -99,28 +114,19 @@ int sm_pool_start(sm_pool *pool, unsigned threads, void *memory)
 
 void sm_pool_run(sm_pool *pool, sm_pool_task *task, void *context)
 {
-    pthread_mutex_lock(&pool->lock);
     pool->task = task;
     pool->context = context;
     pool->busy = pool->threads - 1;
-    pool->round++;
-    pthread_cond_broadcast(&pool->changed);
-    pthread_mutex_unlock(&pool->lock);
-
+    count_up(pool, &pool->round);
     task(context, 0);
-
-    pthread_mutex_lock(&pool->lock);
-    while (pool->busy)
-        pthread_cond_wait(&pool->changed, &pool->lock);
-    pthread_mutex_unlock(&pool->lock);
+    if (pool->threads > 1)
+        await(pool, &pool->finished, pool->round);
 }
 
 void sm_pool_stop(sm_pool *pool)
 {
-    pthread_mutex_lock(&pool->lock);
-    pool->stopping = true;
-    pthread_cond_broadcast(&pool->changed);
-    pthread_mutex_unlock(&pool->lock);
+    pool->task = NULL;
+    count_up(pool, &pool->round);
     for (; pool->threads > 1; pool->threads--)
         pthread_join(pool->members[pool->threads - 2].handle, NULL);
 }

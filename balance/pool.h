@@ -3,7 +3,6 @@
 #define SM_BALANCE_POOL_H
 
 #include <pthread.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 typedef void sm_pool_task(void *context, unsigned thread);
@@ -13,11 +12,11 @@ typedef struct sm_pool {
     struct sm_pool_member *members;
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    sm_pool_task *task;
+    sm_pool_task *task; /* NULL ends the threads */
     void *context;
     unsigned round;
     unsigned busy;
-    bool stopping;
+    unsigned finished; /* rounds */
 } sm_pool;
 
 /* Stacks included. A task may use 64 KiB of stack. */
