@@ -80,9 +80,10 @@ INLINE floats load_halves(const uint16_t *from)
     return _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)from));
 }
 
-INLINE ints load_bytes(const unsigned char *from)
+INLINE ints load_bytes(const unsigned char *from, uint32_t count)
 {
-    return (ints)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)from));
+    return count < LANES ? load_by_bytes(from, count)
+                         : (ints)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)from));
 }
 
 INLINE void store_bytes(unsigned char *to, ints words)

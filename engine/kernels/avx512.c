@@ -82,9 +82,12 @@ INLINE floats load_halves(const uint16_t *from)
     return _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)from));
 }
 
-INLINE ints load_bytes(const unsigned char *from)
+INLINE ints load_bytes(const unsigned char *from, uint32_t count)
 {
-    return (ints)_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)from));
+    __m128i bytes = __builtin_constant_p(count) && count == LANES
+                        ? _mm_loadu_si128((const __m128i *)from)
+                        : _mm_maskz_loadu_epi8((__mmask16)_bzhi_u32(0xffff, count), from);
+    return (ints)_mm512_cvtepu8_epi32(bytes);
 }
 
 INLINE void store_bytes(unsigned char *to, ints words)

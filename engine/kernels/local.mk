@@ -15,3 +15,4 @@ libcore_la_SOURCES += engine/kernels/sparse.h engine/kernels/sparse_types.h
 libcore_la_SOURCES += engine/kernels/sparse.h
 libcore_la_SOURCES += engine/kernels/panels.h
 libcore_la_SOURCES += engine/kernels/board.h
+libcore_la_SOURCES += engine/kernels/framing.h engine/kernels/packing.h engine/kernels/levels.h

@@ -82,9 +82,9 @@ INLINE floats load_halves(const uint16_t *from)
     return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from)));
 }
 
-INLINE ints load_bytes(const unsigned char *from)
+INLINE ints load_bytes(const unsigned char *from, uint32_t count)
 {
-    return (ints){from[0], from[1], from[2], from[3]};
+    return load_by_bytes(from, count);
 }
 
 INLINE void store_bytes(unsigned char *to, ints words)

@@ -86,9 +86,9 @@ INLINE floats load_halves(const uint16_t *from)
     return (floats)(values | (ints)((halves & 0x8000) << 16));
 }
 
-INLINE ints load_bytes(const unsigned char *from)
+INLINE ints load_bytes(const unsigned char *from, uint32_t count)
 {
-    return (ints){from[0], from[1], from[2], from[3]};
+    return load_by_bytes(from, count);
 }
 
 INLINE void store_bytes(unsigned char *to, ints words)
@@ -101,7 +101,7 @@ INLINE void store_bytes(unsigned char *to, ints words)
 INLINE ints dot_bytes(ints sums, ints rows, ints probe)
 {
     shorts even = ((shorts)rows & 0xff) * ((shorts)((bits16)probe << 8) >> 8);
-    shorts odd = ((shorts)rows >> 8) * ((shorts)probe >> 8);
+    shorts odd = (shorts)((bits16)rows >> 8) * ((shorts)probe >> 8);
     ints pairs = (ints)(even + odd);
     return sums + (pairs >> 16) + ((ints)((bits32)pairs << 16) >> 16);
 }

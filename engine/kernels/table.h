@@ -4,12 +4,18 @@
 
 #include "engine/kernels/exact.h"
 #include "engine/kernels/filter.h"
+#include "engine/kernels/framing.h"
 #include "engine/kernels/gower.h"
 #include "engine/kernels/limbs.h"
+#include "engine/kernels/sweep.h"
+
+/* Each block builds on those above it. */
 #include "engine/kernels/panels.h"
 #include "engine/kernels/rounding.h"
 #include "engine/kernels/sparse.h"
-#include "engine/kernels/sweep.h"
+
+#include "engine/kernels/levels.h"
+#include "engine/kernels/packing.h"
 
 #define KERNEL_TABLE(kernel_name)                                                                  \
     {                                                                                              \

@@ -42,8 +42,8 @@ INLINE floats narrow(doubles low, doubles high);
 INLINE double folded(doubles a);
 /* LANES float16 values. */
 INLINE floats load_halves(const uint16_t *from);
-/* LANES unsigned bytes, one to a lane. */
-INLINE ints load_bytes(const unsigned char *from);
+/* As load_some, with an unsigned byte to a lane. */
+INLINE ints load_bytes(const unsigned char *from, uint32_t count);
 /* Stores the low byte of each lane. */
 INLINE void store_bytes(unsigned char *to, ints words);
 /* For each lane, the word in the lane that its index names, modulo LANES. */
@@ -51,8 +51,9 @@ INLINE ints permute(ints words, ints indices);
 /* Stores the lanes whose bits are set, one after another, and returns their count. It may write a
  * whole vector. */
 INLINE uint32_t store_chosen(uint32_t *to, ints words, uint32_t bits);
-/* Adds to each lane the products of its four row bytes, which count from ROW_ZERO and reach
- * ROW_LEVELS either way, with the four signed bytes of the probe's. */
+/* Adds to each lane the products of its four row bytes, which count from ROW_ZERO, with the four
+ * signed bytes of the probe's. One of the two may use all levels if the other reaches no more than
+ * ROW_LEVELS either way. */
 INLINE ints dot_bytes(ints sums, ints rows, ints probe);
 /* Adds the high half of each product of a and b, up to the largest 16-bit number. */
 INLINE bits16 add_high_product(bits16 sums, bits16 a, bits16 b);
@@ -84,6 +85,16 @@ INLINE ints load_by_words(const void *from, uint32_t count)
             memcpy(&word, (const char *)from + lane * sizeof word, sizeof word);
         words[lane] = word;
     }
+    return words;
+}
+
+/* load_bytes, likewise. */
+INLINE ints load_by_bytes(const unsigned char *from, uint32_t count)
+{
+    ints words = {0};
+    UNROLLED
+    for (uint32_t lane = 0; lane < LANES; lane++)
+        words[lane] = lane < count ? from[lane] : 0;
     return words;
 }
 
@@ -208,6 +219,26 @@ INLINE void transpose(ints lines[LANES])
         for (int line = 0; line < LANES; line++)
             lines[line] = zipped[line];
     }
+}
+
+/* Lane r gets the sum, or the largest, of the values in vector r. */
+INLINE floats fold_each(floats lines[LANES], bool largest)
+{
+    UNROLLED
+    for (int left = LANES / 2; left > 0; left /= 2) {
+        UNROLLED
+        for (int line = 0; line < left; line++) {
+            floats low = ZIP(lines[line], lines[line + left], 0);
+            floats high = ZIP(lines[line], lines[line + left], LANES / 2);
+            lines[line] = largest ? greater(low, high) : low + high;
+        }
+    }
+    return lines[0];
+}
+
+INLINE floats sums_of(floats lines[LANES])
+{
+    return fold_each(lines, false);
 }
 
 INLINE float sum_of(floats a)

@@ -171,6 +171,41 @@ START_TEST(lloyd_equals_the_naive_reference)
 }
 END_TEST
 
+/* Whole numbers, stored as bytes that use their full range. */
+static void store_as_bytes(problem *made, bool with_sign)
+{
+    unsigned char *bytes = (unsigned char *)made->narrow;
+    for (size_t index = 0; index < made->rows * made->columns; index++) {
+        double value = fmin(fmax(round(40 * made->values[index]), INT8_MIN), INT8_MAX);
+        made->values[index] = with_sign ? value : value - INT8_MIN;
+        bytes[index] = (unsigned char)(int)made->values[index];
+    }
+    made->data =
+        dense_data(made->inputs, bytes, with_sign ? SM_INT8 : SM_UINT8, made->rows, made->columns);
+}
+
+/* Shapes that are too large for margins. */
+START_TEST(lloyd_with_groups_equals_the_naive_reference)
+{
+    uint64_t state = 8000 + (uint64_t)_i;
+    const uint32_t shapes[][2] = {{5, 490}, {25, 270}, {67, 110}, {131, 60}, {513, 3}, {520, 18}};
+    const uint32_t *shape = shapes[random_below(&state, 6)];
+    problem made = {.columns = shape[0], .options = sm_kmeans_defaults(shape[1])};
+    made.rows = 2 * made.options.k + random_below(&state, 300);
+    made.options.max_iterations = 1 + (unsigned)random_below(&state, 8);
+    made.options.tolerance = 0;
+    made.options.metric = random_below(&state, 6) ? SM_EUCLIDEAN : SM_COSINE;
+    bool as_bytes = _i % 3 == 0;
+    make_rows(&made, &state, as_bytes ? _i % 2 * HEAVY_TAILS : _i % SHAPES,
+              random_below(&state, 2));
+    if (as_bytes)
+        store_as_bytes(&made, random_below(&state, 2));
+    start_at_rows(&made, &state);
+    assert_naive(&made, random_way(&state));
+    free_problem(&made);
+}
+END_TEST
+
 /* Rows like texts: a few entries in many columns, the low ones common. Many rows share no column
  * with a center, and with counts for values there are ties of all kinds. */
 static void make_text_rows(problem *made, uint64_t *state, bool extreme)
@@ -393,10 +428,35 @@ START_TEST(bounds_on_many_groups_of_centers_miss_none)
 }
 END_TEST
 
+/* Late in a run most rows are skipped, by bounds that have shrunk many times. */
+START_TEST(small_drifts_add_up_in_margins_and_bounds)
+{
+    uint64_t state = 9000 + (uint64_t)_i;
+    const uint32_t shapes[][2] = {{2, 9}, {3, 40}, {4, 300}, {2, 700}, {30, 200}};
+    problem made = {.rows = 20000,
+                    .columns = shapes[_i % 5][0],
+                    .options = sm_kmeans_defaults(shapes[_i % 5][1])};
+    made.options.max_iterations = 15 + (unsigned)random_below(&state, 15);
+    made.options.tolerance = 0;
+    make_rows(&made, &state, _i < 5 ? NOISE : BLOBS, false);
+    if (_i >= 10)
+        store_as_bytes(&made, _i % 2);
+    start_at_rows(&made, &state);
+    kmeans_run run;
+    way how = plain_way;
+    how.kernel = some_kernel(random_below(&state, 4));
+    run_kmeans(&run, made.data, made.options, how);
+    assert_ok(&run.rig, run.status);
+    assert_assign_repeats(&made, &run, plain_way);
+    close_run(&run);
+    free_problem(&made);
+}
+END_TEST
+
 START_TEST(labels_follow_their_rows_to_faster_ranks)
 {
     uint64_t state = 3000 + (uint64_t)_i;
-    problem made = {.rows = 3000, .columns = _i % 2 ? 4 : 40, .options = sm_kmeans_defaults(30)};
+    problem made = {.rows = 3000, .columns = _i % 2 ? 4 : 300, .options = sm_kmeans_defaults(30)};
     made.options.max_iterations = 7;
     made.options.tolerance = 0;
     make_rows(&made, &state, NOISE, false); /* it takes many iterations */
@@ -492,6 +552,7 @@ END_TEST
 SUITE(kmeans)
 {
     tcase_add_loop_test(tests, lloyd_equals_the_naive_reference, 0, 200);
+    tcase_add_loop_test(tests, lloyd_with_groups_equals_the_naive_reference, 0, 90);
     tcase_add_loop_test(tests, lloyd_on_texts_equals_the_naive_reference, 0, 90);
     tcase_add_loop_test(tests, margins_of_sparse_rows_miss_no_center, 0, 30);
     tcase_add_loop_test(tests, margins_of_standardized_sparse_rows_miss_no_center, 0, 4);
@@ -501,6 +562,7 @@ SUITE(kmeans)
         tests, online_on_sparse_rows_of_very_unequal_weight_equals_the_naive_reference, 0, 8);
     tcase_add_loop_test(tests, every_way_gives_the_same_bytes_and_assign_repeats_them, 0, 110);
     tcase_add_loop_test(tests, bounds_on_many_groups_of_centers_miss_none, 0, 3 * SHAPES);
+    tcase_add_loop_test(tests, small_drifts_add_up_in_margins_and_bounds, 0, 15);
     tcase_add_loop_test(tests, labels_follow_their_rows_to_faster_ranks, 0, 4);
     tcase_add_loop_test(tests, a_compact_copy_changes_nothing, 0, 8);
     tcase_add_loop_test(tests, standardizing_equals_clustering_the_standard_scores, 0, 8);
