@@ -230,7 +230,8 @@ static sm_status run(sm_job *job, void *state)
     SM_TRY(number_clusters(job, linker));
     SM_TRY(link_edges(job, linker));
     star->links = sm_writer_length(&linker->writer) / sizeof(sm_link);
-    return sm_gather(job, links, sizeof(sm_link), &star->links, &linker->reader, &linker->writer);
+    return sm_collect_records(job, links, sizeof(sm_link), &star->links, &linker->reader,
+                              &linker->writer);
 }
 
 sm_status sm_link_clusters(sm_star_job *star)

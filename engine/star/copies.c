@@ -1,6 +1,6 @@
 #include "engine/star/copies.h"
 
-#include "engine/star/marks.h"
+#include "engine/star/identical.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>

@@ -17,16 +17,6 @@ enum {
 
 #define SHARE_CELLS 0x1p37
 
-static void expand_row(const sm_job *job, const sm_rows *rows, sm_row row, double *cells)
-{
-    job->kernel->to_doubles(row.values, rows->dtype, row.length, cells);
-    if (!row.indices)
-        return;
-    uint32_t entry = row.length;
-    for (uint32_t column = rows->columns; column-- > 0;)
-        cells[column] = entry && row.indices[entry - 1] == column ? cells[--entry] : 0;
-}
-
 typedef struct ranger {
     const sm_star_job *star;
     sm_picker rows;
@@ -59,7 +49,7 @@ static sm_status measure_ranges(sm_job *job, void *state)
     for (uint64_t number = 0; number < data->rows.count; number++) {
         sm_row row;
         SM_TRY(sm_pick(&ranger->rows, number, &row));
-        expand_row(job, &data->rows, row, cells);
+        sm_densify(job->kernel, row, data->rows.dtype, columns, cells);
         for (uint32_t column = 0; column < columns; column++) {
             ranger->lowest[column] = fmin(ranger->lowest[column], cells[column]);
             ranger->highest[column] = fmax(ranger->highest[column], cells[column]);
@@ -153,7 +143,7 @@ static sm_status load_row(const gower *gower, gower_thread *own, uint64_t number
     const uint32_t columns = gower->rows->columns;
     sm_row row;
     SM_TRY(sm_pick(&own->rows, number, &row));
-    expand_row(gower->star->job, gower->rows, row, cells);
+    sm_densify(gower->star->job->kernel, row, gower->rows->dtype, columns, cells);
     for (size_t column = 0; column < columns; column++)
         own->rounded[column] =
             round_cell(cells[column], gower->scales[column], gower->scales[columns + column]);

@@ -174,7 +174,7 @@ static sm_status load(sweeper *own, piece *loaded)
 }
 
 /* The members of a group, which is no lower than that of the last call with this cursor. */
-static sm_list next_list(const piece *loaded, size_t *cursor, uint64_t group)
+static sm_roster next_roster(const piece *loaded, size_t *cursor, uint64_t group)
 {
     size_t first = *cursor;
     while (first < loaded->count && loaded->postings[first].mark.group < group)
@@ -183,8 +183,8 @@ static sm_list next_list(const piece *loaded, size_t *cursor, uint64_t group)
     while (end < loaded->count && loaded->postings[end].mark.group == group)
         end++;
     *cursor = end;
-    return (sm_list){loaded->postings + first, (sm_span *)(loaded->postings - loaded->count),
-                     end - first};
+    return (sm_roster){loaded->postings + first, (sm_span *)(loaded->postings - loaded->count),
+                       end - first};
 }
 
 static sm_status filter_pieces(sweeper *own, const piece *rows, const piece *probes)
@@ -193,10 +193,10 @@ static sm_status filter_pieces(sweeper *own, const piece *rows, const piece *pro
     size_t probe_cursor = 0;
     while (probe_cursor < probes->count) {
         uint16_t group = probes->postings[probe_cursor].mark.group;
-        sm_list probe_list = next_list(probes, &probe_cursor, group);
-        sm_list row_list = next_list(rows, &row_cursor, group);
-        if (row_list.count > 0)
-            SM_TRY(sm_filter_lists(&own->filter, row_list, probe_list));
+        sm_roster probe_roster = next_roster(probes, &probe_cursor, group);
+        sm_roster row_roster = next_roster(rows, &row_cursor, group);
+        if (row_roster.count > 0)
+            SM_TRY(sm_filter_rosters(&own->filter, row_roster, probe_roster));
     }
     return SM_OK;
 }

@@ -41,24 +41,25 @@ static const sm_record *record_of(const sm_sparse_filter *filter, sm_posting pos
 }
 
 /* Finds the terms of each member from its group on, and starts to fetch them. */
-static void find_spans(const sm_sparse_filter *filter, sm_list list)
+static void find_spans(const sm_sparse_filter *filter, sm_roster roster)
 {
-    for (size_t index = 0; index < list.count; index++) {
-        if (index + RECORDS_AHEAD < list.count)
-            __builtin_prefetch(record_of(filter, list.postings[index + RECORDS_AHEAD]));
-        sm_posting posting = list.postings[index];
+    for (size_t index = 0; index < roster.count; index++) {
+        if (index + RECORDS_AHEAD < roster.count)
+            __builtin_prefetch(record_of(filter, roster.postings[index + RECORDS_AHEAD]));
+        sm_posting posting = roster.postings[index];
         const sm_record *record = record_of(filter, posting);
         uint32_t before = (uint32_t)sm_record_words(record->mark_count, posting.mark.skipped);
-        list.spans[index] =
+        roster.spans[index] =
             (sm_span){posting.offset + before, record->term_count - posting.mark.skipped};
-        __builtin_prefetch(filter->words + list.spans[index].first);
-        __builtin_prefetch(filter->words + list.spans[index].first + list.spans[index].count - 1);
+        __builtin_prefetch(filter->words + roster.spans[index].first);
+        __builtin_prefetch(filter->words + roster.spans[index].first + roster.spans[index].count -
+                           1);
     }
 }
 
-static unsigned level_of(sm_list list, size_t index)
+static unsigned level_of(sm_roster roster, size_t index)
 {
-    return list.postings[index].mark.level;
+    return roster.postings[index].mark.level;
 }
 
 /* The highest level of a neighbor of a member with this one, by the product of their reaches. */
@@ -83,11 +84,11 @@ static bool meet_before(const sm_record *a, const sm_record *b, uint16_t group)
     return in_a->group != group;
 }
 
-static void propose(sm_sparse_filter *filter, sm_posting row, sm_posting probe, bool same_list)
+static void propose(sm_sparse_filter *filter, sm_posting row, sm_posting probe, bool same_roster)
 {
     const sm_record *a = record_of(filter, row);
     const sm_record *b = record_of(filter, probe);
-    bool in_order = same_list || row.mark.level < probe.mark.level ||
+    bool in_order = same_roster || row.mark.level < probe.mark.level ||
                     (row.mark.level == probe.mark.level && a->row < b->row);
     if (in_order && !meet_before(a, b, row.mark.group))
         sm_add_candidate(&filter->sink, (sm_candidate){.a = a->row, .b = b->row});
@@ -101,8 +102,8 @@ static uint64_t rows_before(size_t end, size_t word)
 }
 
 /* Sweeps the probes in `range` past the tile, which holds `held`. */
-static void sweep(sm_sparse_filter *filter, sm_list held, sm_list probes, sm_range range,
-                  bool same_list)
+static void sweep(sm_sparse_filter *filter, sm_roster held, sm_roster probes, sm_range range,
+                  bool same_roster)
 {
     const sm_join_task *task = &filter->join->task;
     int32_t limit = filter->limit * (int32_t)filter->gain;
@@ -112,12 +113,13 @@ static void sweep(sm_sparse_filter *filter, sm_list held, sm_list probes, sm_ran
                                  probes.spans + first, count, limit, filter->hits);
         for (size_t index = 0; index < count; index++) {
             const sm_posting *probe = &probes.postings[first + index];
-            size_t end = sm_min(same_list ? (size_t)(probe - held.postings) : SIZE_MAX, held.count);
+            size_t end =
+                sm_min(same_roster ? (size_t)(probe - held.postings) : SIZE_MAX, held.count);
             for (size_t word = 0; word < SM_SWEEP_ROWS / 64; word++)
                 for (uint64_t rows = filter->hits[index].rows[word] & rows_before(end, word); rows;
                      rows &= rows - 1)
                     propose(filter, held.postings[64 * word + (size_t)__builtin_ctzll(rows)],
-                            *probe, same_list);
+                            *probe, same_roster);
         }
     }
 }
@@ -142,30 +144,30 @@ static size_t add_keys(const sm_sparse_filter *filter, sm_span span, size_t last
     return last;
 }
 
-/* Chooses the first members of a list for the tile, and their slots. Long rows get a narrow tile,
+/* Chooses the first members of a roster for the tile, and their slots. Long rows get a narrow tile,
  * and where even one row has too many keys, they share slots. Gives the number of slots. */
-static size_t plan_tile(sm_sparse_filter *filter, sm_list *list)
+static size_t plan_tile(sm_sparse_filter *filter, sm_roster *roster)
 {
     size_t count = 0;
     size_t last = 0;
     do
-        last = add_keys(filter, list->spans[count++], last);
-    while (count < sm_min(list->count, SM_SWEEP_ROWS) &&
-           sm_min(last + 1 + list->spans[count].count, MOST_KEYS) *
+        last = add_keys(filter, roster->spans[count++], last);
+    while (count < sm_min(roster->count, SM_SWEEP_ROWS) &&
+           sm_min(last + 1 + roster->spans[count].count, MOST_KEYS) *
                    sm_round_up(count + 1, SM_SWEEP_STEP) <=
                filter->weight_count);
-    list->count = count;
+    roster->count = count;
     filter->tile.width = (uint32_t)sm_round_up(count, SM_SWEEP_STEP);
     size_t wanted = sm_min(last + 1, MOST_KEYS);
     size_t slots = sm_min(wanted, filter->weight_count / filter->tile.width);
-    const sm_term *terms = terms_of(filter, list->spans[0]);
-    for (size_t term = 0; slots < wanted && term < list->spans[0].count; term++)
+    const sm_term *terms = terms_of(filter, roster->spans[0]);
+    for (size_t term = 0; slots < wanted && term < roster->spans[0].count; term++)
         filter->tile.slots[terms[term].key & filter->tile.key_mask] =
             (uint16_t)(1 + term % (slots - 1));
     return slots;
 }
 
-static void empty_tile(const sm_sparse_filter *filter, sm_list held)
+static void empty_tile(const sm_sparse_filter *filter, sm_roster held)
 {
     for (size_t lane = 0; lane < held.count; lane++) {
         const sm_term *terms = terms_of(filter, held.spans[lane]);
@@ -176,7 +178,7 @@ static void empty_tile(const sm_sparse_filter *filter, sm_list held)
 
 /* A sweep allows for a loss of 1 in each product, which for long rows would let every pair pass.
  * But their weights are small, so they and the limit can be scaled up. */
-static uint32_t choose_gain(const sm_sparse_filter *filter, sm_list held)
+static uint32_t choose_gain(const sm_sparse_filter *filter, sm_roster held)
 {
     if (held.spans[0].count < LONG_ROW)
         return 1;
@@ -189,36 +191,36 @@ static uint32_t choose_gain(const sm_sparse_filter *filter, sm_list held)
 
 /* Gives the members that the tile now holds. Where terms of a row share a slot, it keeps the larger
  * weight, which can only raise a score. */
-static sm_list fill_tile(sm_sparse_filter *filter, sm_list list)
+static sm_roster fill_tile(sm_sparse_filter *filter, sm_roster roster)
 {
-    size_t slots = plan_tile(filter, &list);
-    uint32_t gain = filter->gain = choose_gain(filter, list);
+    size_t slots = plan_tile(filter, &roster);
+    uint32_t gain = filter->gain = choose_gain(filter, roster);
     sm_sparse_tile tile = filter->tile;
     memset(tile.weights, 0, slots * tile.width * sizeof *tile.weights);
-    for (size_t lane = 0; lane < list.count; lane++) {
-        const sm_term *terms = terms_of(filter, list.spans[lane]);
-        for (const sm_term *term = terms; term < terms + list.spans[lane].count; term++) {
+    for (size_t lane = 0; lane < roster.count; lane++) {
+        const sm_term *terms = terms_of(filter, roster.spans[lane]);
+        for (const sm_term *term = terms; term < terms + roster.spans[lane].count; term++) {
             size_t slot = tile.slots[term->key & tile.key_mask];
             uint16_t *weight = &tile.weights[slot * tile.width + lane];
             *weight = (uint16_t)sm_max(*weight, term->weight * gain);
         }
     }
-    return list;
+    return roster;
 }
 
-sm_status sm_filter_lists(sm_sparse_filter *filter, sm_list rows, sm_list probes)
+sm_status sm_filter_rosters(sm_sparse_filter *filter, sm_roster rows, sm_roster probes)
 {
     const sm_sparse_join *join = filter->join;
-    bool same_list = rows.postings == probes.postings;
+    bool same_roster = rows.postings == probes.postings;
     uint64_t members = join->groups[rows.postings[0].mark.group].members;
     find_spans(filter, rows);
-    if (!same_list)
+    if (!same_roster)
         find_spans(filter, probes);
     sm_range range = {0, probes.count};
     uint64_t reported = 0;
     for (size_t first = 0; first < rows.count;) {
         unsigned level = level_of(rows, first);
-        range.first = same_list ? first + 1 : range.first;
+        range.first = same_roster ? first + 1 : range.first;
         while (range.first < range.end && level_of(probes, range.first) < level)
             range.first++;
         for (unsigned last = last_level(join, level);
@@ -226,9 +228,9 @@ sm_status sm_filter_lists(sm_sparse_filter *filter, sm_list rows, sm_list probes
             range.end--;
         if (range.first >= range.end)
             break;
-        sm_list held = fill_tile(
-            filter, (sm_list){rows.postings + first, rows.spans + first, rows.count - first});
-        sweep(filter, held, probes, range, same_list);
+        sm_roster held = fill_tile(
+            filter, (sm_roster){rows.postings + first, rows.spans + first, rows.count - first});
+        sweep(filter, held, probes, range, same_roster);
         empty_tile(filter, held);
         first += held.count;
         /* A member counts as done once it has met all of its group. */

@@ -12,11 +12,11 @@ typedef struct sm_posting {
 } sm_posting;
 
 /* Members of one group, in order of their levels. */
-typedef struct sm_list {
+typedef struct sm_roster {
     const sm_posting *postings;
     sm_span *spans; /* room for as many */
     size_t count;
-} sm_list;
+} sm_roster;
 
 typedef struct sm_sparse_filter {
     const sm_sparse_join *join;
@@ -33,8 +33,8 @@ typedef struct sm_sparse_filter {
 void sm_take_sparse_filter(sm_plan *plan, unsigned thread, sm_sparse_filter *filter,
                            sm_sparse_join *join);
 
-/* Proposes pairs within one list if both are the same. If they have no row in common, it proposes
+/* Proposes pairs within one roster if both are the same. If they have no row in common, it proposes
  * those in which the row of `rows` comes first by level, and then by number. */
-sm_status sm_filter_lists(sm_sparse_filter *filter, sm_list rows, sm_list probes);
+sm_status sm_filter_rosters(sm_sparse_filter *filter, sm_roster rows, sm_roster probes);
 
 #endif

@@ -119,8 +119,8 @@ static sm_status run(sm_job *job, void *state)
     pair_lister *lister = state;
     const sm_star_job *star = lister->star;
     uint64_t edges = star->edges.count;
-    SM_TRY(sm_gather(job, sm_star_array(star, SM_PAIRS), sizeof(sm_edge), &edges, &lister->reader,
-                     &lister->writer));
+    SM_TRY(sm_collect_records(job, sm_star_array(star, SM_PAIRS), sizeof(sm_edge), &edges,
+                              &lister->reader, &lister->writer));
     if (job->rank == 0) {
         SM_TRY(sm_load_chains(star, &lister->reader, &lister->chains));
         sm_star_start_sort(star, lister->sorter);

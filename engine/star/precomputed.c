@@ -94,8 +94,8 @@ static sm_status check_cells(const sm_star_job *star, const cells *cells, sm_err
         uint32_t column = column_of(cells, index);
         bool placed = column < star->rows && (index == 0 || column > column_of(cells, index - 1));
         if (!placed || !(isfinite(cells->values[index]) || column == cells->row))
-            return sm_fail(error, SM_BAD_INPUT, "%s: row %u, column %u: %s", sm_input_name(star),
-                           cells->row, column,
+            return sm_fail(error, SM_BAD_INPUT, "%s: row %u, column %u: %s",
+                           sm_data_name(star->data), cells->row, column,
                            placed ? "the similarity is missing or not finite; use 0 for none"
                                   : "the column is out of order or out of range");
     }
@@ -191,7 +191,7 @@ static bool owns(const reading *reading, uint32_t row)
 static sm_status fail_pair(const reading *reading, uint32_t a, uint32_t b, double one, double other)
 {
     const sm_star_job *star = reading->star;
-    const char *name = sm_input_name(star);
+    const char *name = sm_data_name(star->data);
     if (is_list(reading))
         return sm_fail(star->job->error, SM_BAD_INPUT,
                        "%s: the pair %u,%u has the similarities %.17g and %.17g; list it once",

@@ -53,29 +53,28 @@ static sm_status identify_input(sm_job *job, keeper *keep)
     return SM_OK;
 }
 
+static sm_status write_edges(void *checkpoint, const void *edges, size_t bytes)
+{
+    return sm_checkpoint_write(checkpoint, edges, bytes);
+}
+
 static sm_status save(sm_job *job, void *state)
 {
     keeper *keep = state;
+    sm_checkpoint checkpoint;
     SM_TRY(identify_input(job, keep));
-    size_t most = sm_agree(job, keep->capacity, SM_MIN);
     sm_reader_start(&keep->reader, sm_star_array(keep->star, SM_PAIRS), sizeof(sm_edge), 0,
                     keep->star->edges.count);
+    if (job->rank == 0)
+        SM_TRY(sm_checkpoint_create(job, &checkpoint));
+    SM_TRY(sm_receive_records(job, &keep->reader, keep->edges, keep->capacity * sizeof(sm_edge),
+                              write_edges, &checkpoint));
     if (job->rank != 0)
-        return sm_send_records(job, &keep->reader, most);
-    sm_checkpoint checkpoint;
-    SM_TRY(sm_checkpoint_create(job, &checkpoint));
-    for (int rank = 0; rank < job->ranks;) {
-        const void *edges = keep->edges;
-        size_t count = 0;
-        if (rank == 0)
-            SM_TRY(sm_reader_take(&keep->reader, most, &edges, &count));
-        else
-            count =
-                sm_exchange(job, NULL, 0, SM_NO_RANK, keep->edges, most * sizeof(sm_edge), rank) /
-                sizeof(sm_edge);
-        if (count)
-            SM_TRY(sm_checkpoint_write(&checkpoint, edges, count * sizeof(sm_edge)));
-        rank += count == 0;
+        return SM_OK;
+    for (size_t count = 1; count > 0;) {
+        const void *edges = NULL;
+        SM_TRY(sm_reader_take(&keep->reader, SIZE_MAX, &edges, &count));
+        SM_TRY(sm_checkpoint_write(&checkpoint, edges, count * sizeof(sm_edge)));
     }
     const sm_search_position *position = &keep->star->edges.shares.position;
     return sm_checkpoint_commit(&checkpoint, identity_of(keep->star), position, sizeof *position);

@@ -73,11 +73,6 @@ sm_status sm_star_walk(sm_star_job *star, sm_status (*steps)(sm_star_job *star, 
 /* Measures, describes or runs a phase, as a pass of `total` units. */
 sm_status sm_star_step(sm_star_job *star, sm_phase phase, uint64_t total);
 
-static inline const char *sm_input_name(const sm_star_job *star)
-{
-    return star->data->name ? star->data->name : "input";
-}
-
 static inline sm_array sm_star_array(const sm_star_job *star, sm_star_file file)
 {
     return (sm_array){star->files[file], 0};
@@ -112,12 +107,16 @@ static inline size_t sm_stream_for(const sm_plan *plan, uint64_t bytes)
     return sm_clamp(sm_round_up(bytes, SM_BLOCK_BYTES), SM_BLOCK_BYTES, sm_stream_bytes(plan));
 }
 
-/* Sends rank 0 what the reader has left, `most` records at a time, and then an empty message. */
-sm_status sm_send_records(sm_job *job, sm_reader *reader, size_t most);
+typedef sm_status sm_record_taker(void *state, const void *records, size_t bytes);
+
+/* Hands the records that the other ranks' readers have left to `take` on rank 0, through `buffer`.
+ */
+sm_status sm_receive_records(sm_job *job, sm_reader *reader, void *buffer, size_t bytes,
+                             sm_record_taker *take, void *state);
 
 /* Appends the other ranks' records to those in rank 0's file, and counts them there. The reader
  * and the writer serve as buffers. */
-sm_status sm_gather(sm_job *job, sm_array array, size_t record_bytes, uint64_t *count,
-                    sm_reader *reader, sm_writer *writer);
+sm_status sm_collect_records(sm_job *job, sm_array array, size_t record_bytes, uint64_t *count,
+                             sm_reader *reader, sm_writer *writer);
 
 #endif

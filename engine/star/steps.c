@@ -10,7 +10,7 @@ static sm_status check_data(const sm_star_job *star)
     const sm_job *job = star->job;
     const sm_data *data = star->data;
     const sm_star_options *options = star->options;
-    const char *name = sm_input_name(star);
+    const char *name = sm_data_name(star->data);
     if (options->metric < SM_COSINE || options->metric > SM_CALLBACK)
         return sm_fail(job->error, SM_WRONG_CALL,
                        "the metric must be a similarity: cosine, jaccard, gower or precomputed");
@@ -83,7 +83,8 @@ sm_status sm_star_step(sm_star_job *star, sm_phase phase, uint64_t total)
     return SM_OK;
 }
 
-sm_status sm_send_records(sm_job *job, sm_reader *reader, size_t most)
+/* An empty message ends them. */
+static sm_status send_records(sm_job *job, sm_reader *reader, size_t most)
 {
     size_t count = 0;
     do {
@@ -95,20 +96,39 @@ sm_status sm_send_records(sm_job *job, sm_reader *reader, size_t most)
     return SM_OK;
 }
 
-sm_status sm_gather(sm_job *job, sm_array array, size_t record_bytes, uint64_t *count,
-                    sm_reader *reader, sm_writer *writer)
+sm_status sm_receive_records(sm_job *job, sm_reader *reader, void *buffer, size_t bytes,
+                             sm_record_taker *take, void *state)
 {
-    size_t capacity = sm_agree(job, writer->capacity, SM_MIN);
-    if (job->rank != 0) {
-        sm_reader_start(reader, array, record_bytes, 0, *count);
-        return sm_send_records(job, reader, capacity / record_bytes);
-    }
+    bytes = sm_agree(job, bytes, SM_MIN);
+    if (job->rank != 0)
+        return send_records(job, reader, bytes / reader->record_bytes);
     for (int rank = 1; rank < job->ranks;) {
-        size_t bytes = sm_exchange(job, NULL, 0, SM_NO_RANK, writer->buffer, capacity, rank);
-        SM_TRY(
-            sm_channel_write(writer->channel, array, *count * record_bytes, writer->buffer, bytes));
-        *count += bytes / record_bytes;
-        rank += bytes == 0;
+        size_t received = sm_exchange(job, NULL, 0, SM_NO_RANK, buffer, bytes, rank);
+        SM_TRY(take(state, buffer, received));
+        rank += received == 0;
     }
+    return SM_OK;
+}
+
+typedef struct tail {
+    sm_channel *channel;
+    sm_array array;
+    uint64_t bytes;
+} tail;
+
+static sm_status append(void *state, const void *records, size_t bytes)
+{
+    tail *end = state;
+    end->bytes += bytes;
+    return sm_channel_write(end->channel, end->array, end->bytes - bytes, records, bytes);
+}
+
+sm_status sm_collect_records(sm_job *job, sm_array array, size_t record_bytes, uint64_t *count,
+                             sm_reader *reader, sm_writer *writer)
+{
+    tail end = {writer->channel, array, *count * record_bytes};
+    sm_reader_start(reader, array, record_bytes, 0, *count);
+    SM_TRY(sm_receive_records(job, reader, writer->buffer, writer->capacity, append, &end));
+    *count = end.bytes / record_bytes;
     return SM_OK;
 }

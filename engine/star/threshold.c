@@ -68,7 +68,7 @@ sm_status sm_choose_threshold(const sm_star_job *star, const sm_histogram *histo
         return sm_fail(star->job->error, SM_WRONG_CALL,
                        "%s: there are similarities above 1, so their scale is unknown; "
                        "give a --threshold",
-                       sm_input_name(star));
+                       sm_data_name(star->data));
     *threshold = topic_threshold(star, histogram);
     if (*threshold == 0)
         *threshold = UNRELATED_THRESHOLD;

@@ -1,4 +1,4 @@
-#include "engine/star/marks.h"
+#include "engine/star/identical.h"
 
 #include "engine/kernels/kernel.h"
 #include "engine/star/copies.h"

@@ -1,7 +1,7 @@
 /* Marking rows by their content, as copies.h defines it. Marks do not depend on the type that the
  * numbers are stored in, or on whether zeros are stored. */
-#ifndef SM_ENGINE_STAR_MARKS_H
-#define SM_ENGINE_STAR_MARKS_H
+#ifndef SM_ENGINE_STAR_IDENTICAL_H
+#define SM_ENGINE_STAR_IDENTICAL_H
 
 #include "engine/star/star.h"
 
