@@ -21,7 +21,7 @@ typedef struct overhead {
     size_t reserve; /* the most during a job, once the libraries' pages have been shed */
 } overhead;
 
-static const overhead alone = {5376 * KIBIBYTE, 4864 * KIBIBYTE};
+static const overhead alone = {5376 * KIBIBYTE, 5 * MEBIBYTE};
 static const overhead launched = {17 * MEBIBYTE, 11 * MEBIBYTE};
 
 /* A system whose libraries or pages are larger shows it while the process loads. */
