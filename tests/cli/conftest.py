@@ -22,6 +22,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("STARMEANS", ROOT / "build" / "starmeans")).resolve()
+EMULATOR = os.environ.get("STARMEANS_EMULATOR", "").split()  # what runs a foreign program
+LONG_TESTS = bool(os.environ.get("STARMEANS_LONG_TESTS"))
 MEBIBYTE = 1 << 20
 PATIENCE_SECONDS = 300  # only a hang takes this long
 
@@ -104,7 +106,8 @@ class Program:
 
     path = PROGRAM
 
-    def __init__(self):
+    def __init__(self, command=(*EMULATOR, PROGRAM)):
+        self.command = command
         self.started = []
 
     def __call__(self, *arguments, **how):
@@ -127,10 +130,12 @@ class Program:
     def run(self, *arguments, stdin=b"", env=None, ranks=None, wrapper=(), preexec_fn=None):
         """Runs a command, whatever comes of it. `env` adds to the environment."""
         words = [str(argument) for argument in arguments]
+        if EMULATOR and "--memory" in words:
+            pytest.skip("the emulator's own memory would count against the budget")
         with tempfile.NamedTemporaryFile("r") as peaks:
             timer = ["/usr/bin/time", "--quiet", "--append", "-f", "%M", "-o", peaks.name]
             done = subprocess.run(
-                [*launcher(ranks), *wrapper, *timer, PROGRAM, *words],
+                [*launcher(ranks), *wrapper, *timer, *self.command, *words],
                 input=stdin.encode() if isinstance(stdin, str) else stdin,
                 env=os.environ | (env or {}),
                 preexec_fn=preexec_fn,
@@ -145,7 +150,7 @@ class Program:
     def start(self, *arguments, ranks=None, **how):
         """Starts a command and gives its process, which will not outlive the test."""
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        words = [*launcher(ranks), PROGRAM, *map(str, arguments)]
+        words = [*launcher(ranks), *self.command, *map(str, arguments)]
         self.started.append(subprocess.Popen(words, **pipes | how))
         return self.started[-1]
 

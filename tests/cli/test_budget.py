@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import MEBIBYTE, sanitized
+from conftest import LONG_TESTS, MEBIBYTE, sanitized
 from samples import blobs, documents, folder_listing, term_counts
 
 JOBS = {
@@ -70,10 +70,11 @@ def test_a_dry_run_says_what_it_cannot_know(starmeans):
 
 @pytest.mark.parametrize("backend", ["read", "mmap"])
 def test_a_file_many_times_the_budget(starmeans, backend):
-    starmeans("generate", "--rows", 600_000, "--dims", 32, "-k", 16, "-o", "rows.npy")
+    rows = 40_000_000 if LONG_TESTS else 600_000
+    starmeans("generate", "--rows", rows, "--dims", 32, "-k", 16, "-o", "rows.npy")
     options = ("--max-iter", 2, "--io", backend, "--memory", "8M")
     run = starmeans("kmeans", "rows.npy", "-k", 16, *options, "-o", "out")
-    assert len(run.result.labels) == 600_000
+    assert len(run.result.labels) == rows
     assert abs(run.result.summary["peak_rss_bytes"] - run.peak_bytes) < MEBIBYTE or sanitized()
     Path("rows.npy").unlink()
 

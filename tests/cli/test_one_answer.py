@@ -1,12 +1,9 @@
 """Result files are the same bytes for any budget, backend, threads, kernel and ranks."""
 
-import ctypes
-import errno
-import os
-import struct
 from pathlib import Path
 
 import pytest
+from confine import refuse_io_uring
 from conftest import Program
 from samples import blobs, documents, term_counts
 
@@ -102,23 +99,6 @@ def test_other_inputs_on_ranks_with_threads(starmeans, references, job):
     words, reference = references(job)
     run = starmeans(*words, "--memory", "32M", "--threads", 2, "-o", "out", ranks=3)
     assert_same(run.result, reference)
-
-
-def refuse_io_uring():
-    """As Docker does: a seccomp filter on this process fails io_uring_setup with EPERM."""
-    load_number, jump_if_equal, answer, io_uring_setup = 0x20, 0x15, 0x06, 425
-    steps = [
-        (load_number, 0, 0, 0),
-        (jump_if_equal, 0, 1, io_uring_setup),
-        (answer, 0, 0, 0x00050000 | errno.EPERM),
-        (answer, 0, 0, 0x7FFF0000),
-    ]
-    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
-    program = struct.pack("HP", len(steps), ctypes.addressof(code))
-    prctl = ctypes.CDLL(None, use_errno=True).prctl
-    no_new_privileges, set_seccomp, filter_mode = 38, 22, 2
-    if prctl(no_new_privileges, 1, 0, 0, 0) or prctl(set_seccomp, filter_mode, program, 0, 0):
-        raise OSError(os.strerror(ctypes.get_errno()))
 
 
 def test_without_io_uring_auto_goes_on_and_a_named_backend_is_not_swapped(starmeans, references):

@@ -15,13 +15,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.sparse
-from conftest import PATIENCE_SECONDS
+from conftest import LONG_TESTS, PATIENCE_SECONDS
 from samples import blobs, children, documents, term_counts
 
 ALWAYS = {"STARMEANS_CHECKPOINT_ALWAYS": "1", "OMPI_MCA_odls_base_sigkill_timeout": "0"}
 CHECKPOINT = Path("out.partial/checkpoint")
-LONG = bool(os.environ.get("STARMEANS_LONG_TESTS"))
-MOMENTS = 100 if LONG else 16
+MOMENTS = 100 if LONG_TESTS else 16
 HEAD_BYTES = 192
 STATE = 40  # its offset in the head
 
@@ -238,7 +237,7 @@ def file_time():
 
 @pytest.mark.parametrize(
     ("ranks", "chosen"),
-    [(None, [0]), (2, [1]), *([(2, [0]), (3, [0, 1, 2])] if LONG else [])],
+    [(None, [0]), (2, [1]), *([(2, [0]), (3, [0, 1, 2])] if LONG_TESTS else [])],
 )
 def test_a_signal_to_any_rank_saves_the_passes_since_the_last_checkpoint(starmeans, ranks, chosen):
     process, workers = start_with_unsaved_passes(starmeans, ranks)
@@ -247,7 +246,7 @@ def test_a_signal_to_any_rank_saves_the_passes_since_the_last_checkpoint(starmea
     assert_saved_since(moment, process)
 
 
-@pytest.mark.skipif(not LONG, reason="STARMEANS_LONG_TESTS is not set")
+@pytest.mark.skipif(not LONG_TESTS, reason="STARMEANS_LONG_TESTS is not set")
 def test_so_does_a_signal_to_mpirun(starmeans):
     """It waits for the timeout before it passes the signal on, and again before it kills."""
     env = os.environ | {"OMPI_MCA_odls_base_sigkill_timeout": "3"}

@@ -258,6 +258,11 @@ void deny_system_call(int number, int code)
     ck_assert_int_eq(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
 }
 
+bool can_deny_system_calls(void)
+{
+    return !getenv("STARMEANS_EMULATOR");
+}
+
 void make_test_folder(char path[PATH_MAX])
 {
     char name[] = "test-XXXXXX";

@@ -50,6 +50,9 @@ void disk_close(disk *disk);
 /* From now on that call fails on this thread with `code`, or if that is 0, ends the test. */
 void deny_system_call(int number, int code);
 
+/* An emulator takes no filter from the program that it runs. */
+bool can_deny_system_calls(void);
+
 /* A new folder in the current one, which unlike the system's temporary folder is on a disk. */
 void make_test_folder(char path[PATH_MAX]);
 void remove_test_folder(const char *path);

@@ -387,7 +387,7 @@ START_TEST(opening_names_what_is_wrong)
     remove_test_folder(folder);
 
     sm_error error = {.status = SM_OK};
-    int code = sm_file_open(&file, "/proc/self/stat", &sm_read_backend, SM_DIRECT);
+    int code = sm_file_open(&file, "/proc/version", &sm_read_backend, SM_DIRECT);
     sm_record_io_failure(&error, file.name, "open", code);
     ck_assert_ptr_nonnull(strstr(error.message, "refuses direct I/O"));
 }
@@ -413,6 +413,7 @@ SUITE(blocks)
     tcase_add_loop_test(tests, a_truncated_or_rewritten_input_is_an_error, 0, 2 * DISK_KINDS);
     tcase_add_loop_test(tests, only_results_have_names_and_no_descriptor_leaks, 0, 2 * DISK_KINDS);
     tcase_add_loop_test(tests, direct_and_evicting_scans_leave_the_cache_cold, 0, DISK_KINDS);
-    tcase_add_test(tests, a_refused_ring_is_no_backend);
+    if (can_deny_system_calls())
+        tcase_add_test(tests, a_refused_ring_is_no_backend);
     tcase_add_test(tests, opening_names_what_is_wrong);
 }

@@ -419,7 +419,8 @@ END_TEST
 SUITE(library)
 {
     tcase_add_checked_fixture(tests, make_values, NULL);
-    tcase_add_loop_test(tests, one_thread_allocates_opens_and_starts_nothing, 0, CASES);
+    if (can_deny_system_calls())
+        tcase_add_loop_test(tests, one_thread_allocates_opens_and_starts_nothing, 0, CASES);
     tcase_add_loop_test(tests, jobs_run_side_by_side, 0, CASES);
     tcase_add_loop_test(tests, a_job_can_be_cancelled_at_every_report, 0, CASES);
     tcase_add_loop_test(tests, any_failed_operation_gives_a_clean_error, 0, SWEEPS);

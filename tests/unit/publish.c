@@ -269,7 +269,7 @@ SUITE(publish)
 {
     tcase_add_checked_fixture(tests, enter_folder, leave_folder);
     tcase_add_test(tests, a_result_appears_whole);
-    tcase_add_loop_test(tests, only_force_replaces_a_result, 0, 2);
+    tcase_add_loop_test(tests, only_force_replaces_a_result, 0, 1 + can_deny_system_calls());
     tcase_add_test(tests, force_spares_what_is_not_a_result);
     tcase_add_test(tests, paths_that_cannot_take_a_result_are_refused);
     tcase_add_test(tests, a_linked_private_folder_stays_so);
