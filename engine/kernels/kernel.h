@@ -253,6 +253,9 @@ typedef struct sm_kernel {
     double (*dot)(const void *a, const void *b, bool wide, uint32_t columns);
     /* (x - shift) * factor for each column, or x * factors[0] without shifts. */
     void (*rescale)(double *row, const double *shifts, const double *factors, uint32_t columns);
+    /* |c|^2 + the sum of x (x - 2c) over the entries in order, for `count` centers, rounded up. */
+    void (*sparse_distances)(const double *values, const uint32_t *indices, uint32_t length,
+                             const sm_exact_table *centers, size_t count, double *squares);
     /* center = keep * center + take * row. Returns about the square of the center's step. */
     double (*pull)(double *center, const void *row, bool wide, double keep, double take,
                    uint32_t columns);

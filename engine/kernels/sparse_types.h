@@ -18,6 +18,14 @@ typedef struct sm_column_table {
     size_t stride; /* the count, in whole lines */
 } sm_column_table;
 
+/* The same in double, with the centers in order. */
+typedef struct sm_exact_table {
+    double *values;  /* a center is its values times its factor */
+    double *factors; /* these two have `stride` elements too */
+    double *squares;
+    size_t stride; /* a multiple of 8 */
+} sm_exact_table;
+
 /* The low halves of a line's words hold its first 16 centers. */
 static inline size_t sm_table_place(size_t center)
 {

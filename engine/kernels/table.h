@@ -25,6 +25,7 @@
         .score = score, .rank = rank, .select = select_rows, .judge = judge, .spend = spend,       \
         .sweep = sweep, .to_doubles = to_doubles, .to_floats = to_floats, .to_bytes = to_bytes,    \
         .squared_distance = squared_distance, .dot = dot, .rescale = rescale, .pull = pull,        \
-        .screen = screen, .divide_groups = divide_groups, .survey = survey, .add_row = add_row,    \
-        .add_entries = add_entries, .carry = carry, .divide = divide, .gower = gower,              \
+        .screen = screen, .sparse_distances = sparse_distances, .divide_groups = divide_groups,    \
+        .survey = survey, .add_row = add_row, .add_entries = add_entries, .carry = carry,          \
+        .divide = divide, .gower = gower,                                                          \
     }

@@ -1,13 +1,16 @@
 #include "engine/kmeans/centers.h"
 
 enum {
-    WORD_COLUMNS = 64
+    WORD_COLUMNS = 64,
+    SAMPLED_PAIRS = 7,
+    CROWDED_SHARE = 32
 };
 
 void sm_take_sparse_centers(sm_plan *plan, sm_centers *centers, uint32_t capacity)
 {
     const char *region = "centers by column";
     size_t stride = sm_round_up(capacity, SM_LINE_CENTERS);
+    size_t lanes = sm_round_up(capacity, SM_SUM_COLUMNS);
     size_t words = sm_round_up(centers->columns, WORD_COLUMNS) / WORD_COLUMNS;
     centers->sparse = (sm_sparse_centers){
         .table = {.values = sm_take(plan, region, centers->columns, stride * sizeof(uint16_t)),
@@ -15,9 +18,13 @@ void sm_take_sparse_centers(sm_plan *plan, sm_centers *centers, uint32_t capacit
                   .squares = sm_take(plan, region, stride, sizeof(float))},
         .support = sm_take(plan, region, capacity, words * sizeof(uint64_t)),
         .support_words = words,
-        .factors = sm_take(plan, region, capacity, sizeof(double)),
-        .squares = sm_take(plan, region, capacity, sizeof(double)),
+        .exact = {.factors = sm_take(plan, region, lanes, sizeof(double)),
+                  .squares = sm_take(plan, region, lanes, sizeof(double)),
+                  .stride = lanes},
     };
+    if (plan->room / sizeof(double) / lanes >= centers->columns)
+        centers->sparse.exact.values =
+            sm_take(plan, region, centers->columns, lanes * sizeof(double));
 }
 
 static uint64_t *support_of(const sm_centers *centers, uint32_t center)
@@ -44,17 +51,25 @@ static uint16_t *table_entry(const sm_centers *centers, uint32_t center, size_t 
     return table->values + column * table->stride + sm_table_place(center);
 }
 
+static void put_exact(const sm_centers *centers, uint32_t center, size_t column, double value)
+{
+    const sm_exact_table *exact = &centers->sparse.exact;
+    if (centers->sparse.crowded)
+        exact->values[column * exact->stride + center] = value;
+}
+
 static void put_value(const sm_centers *centers, uint32_t center, size_t column, double value)
 {
     sm_center(centers, center)[column] = value;
     support_of(centers, center)[column / WORD_COLUMNS] |= (uint64_t)1 << column % WORD_COLUMNS;
     *table_entry(centers, center, column) = sm_table_value(value);
+    put_exact(centers, center, column, value);
 }
 
 static void put_size(const sm_centers *centers, uint32_t center, double factor, double square)
 {
-    centers->sparse.factors[center] = factor;
-    centers->sparse.squares[center] = square;
+    centers->sparse.exact.factors[center] = factor;
+    centers->sparse.exact.squares[center] = square;
     centers->sparse.table.gains[center] = (float)(2 * factor);
     centers->sparse.table.squares[center] = square > 0 ? (float)square : 0;
 }
@@ -74,6 +89,7 @@ static void follow(const sm_centers *centers, uint32_t center)
             size_t column = lowest_column(word, bits);
             square += values[column] * values[column];
             entries[column * stride] = sm_table_value(values[column]);
+            put_exact(centers, center, column, values[column]);
             left |= bits & -bits & -(uint64_t)has_bits(values[column]);
         }
         support[word] = left;
@@ -102,6 +118,38 @@ static void shape_table(sm_centers *centers)
         table->gains[center] = 0;
         table->squares[center] = INFINITY;
     }
+    for (size_t center = centers->count; center < centers->sparse.exact.stride; center++)
+        centers->sparse.exact.factors[center] = centers->sparse.exact.squares[center] = 0;
+}
+
+static bool are_close(const sm_centers *centers, uint32_t center, uint32_t other)
+{
+    const double *values[] = {sm_center(centers, center), sm_center(centers, other)};
+    const uint64_t *support = support_of(centers, center);
+    double product = 0;
+    for (size_t word = 0; word < centers->sparse.support_words; word++)
+        for (uint64_t bits = support[word]; bits; bits &= bits - 1)
+            product += values[0][lowest_column(word, bits)] * values[1][lowest_column(word, bits)];
+    double squares = centers->sparse.exact.squares[center] + centers->sparse.exact.squares[other];
+    return squares - 2 * product < squares / CROWDED_SHARE;
+}
+
+/* Centers that are much nearer to each other than to 0, as with a column of years, would nearly all
+ * pass the screen. Only speed depends on this. */
+static void check_crowding(sm_centers *centers)
+{
+    sm_sparse_centers *sparse = &centers->sparse;
+    if (sparse->crowded || !sparse->exact.values || centers->count <= SAMPLED_PAIRS)
+        return;
+    uint32_t close = 0;
+    for (uint32_t pair = 0; pair < SAMPLED_PAIRS; pair++)
+        close += are_close(centers, pair, centers->count - 1 - pair / 2);
+    if (close <= SAMPLED_PAIRS / 2)
+        return;
+    sparse->crowded = true;
+    memset(sparse->exact.values, 0, centers->columns * sparse->exact.stride * sizeof(double));
+    for (uint32_t center = 0; center < centers->count; center++)
+        follow(centers, center);
 }
 
 static void find_support(const sm_centers *centers, uint32_t center)
@@ -151,10 +199,13 @@ sm_status sm_sparse_set(sm_centers *centers)
     sm_job *job = centers->source->job;
     setting work = {.centers = centers};
     centers->sparse.cleared = 0;
+    centers->sparse.crowded = false;
     shape_table(centers);
     SM_TRY(sm_parallel(job, clear_table, &work));
     sm_claims_start(&work.claims, (sm_range){0, centers->count}, 1, sm_threads(job));
-    return sm_parallel(job, take_on, &work);
+    SM_TRY(sm_parallel(job, take_on, &work));
+    check_crowding(centers);
+    return SM_OK;
 }
 
 /* Makes `count` centers of zeros. Only memory that has not served before is cleared whole. */
@@ -191,6 +242,7 @@ sm_status sm_sparse_load(sm_centers *centers, double *values, const sm_sweep *sw
             put_value(centers, center, row.indices[entry], entries[entry] + 0.0); /* no -0 */
         follow(centers, center);
     }
+    check_crowding(centers);
     return SM_OK;
 }
 
@@ -209,18 +261,22 @@ void sm_sparse_copy(sm_centers *copy, const sm_centers *centers)
                 own[lowest_column(word, bits)] = values[lowest_column(word, bits)];
             support[word] = wanted[word];
         }
-        put_size(copy, center, 1, centers->sparse.squares[center]);
+        put_size(copy, center, 1, centers->sparse.exact.squares[center]);
     }
     memcpy(copy->sparse.table.values, centers->sparse.table.values,
            centers->columns * centers->sparse.table.stride * sizeof(uint16_t));
+    copy->sparse.crowded = centers->sparse.crowded;
+    if (copy->sparse.crowded)
+        memcpy(copy->sparse.exact.values, centers->sparse.exact.values,
+               centers->columns * centers->sparse.exact.stride * sizeof(double));
 }
 
 /* Only the row's own columns change, unless the factor leaves the range that suits the table. */
 void sm_sparse_pull(const sm_centers *centers, uint32_t center, sm_row row, double keep,
                     double take)
 {
-    double factor = centers->sparse.factors[center] * keep;
-    double square = centers->sparse.squares[center] * keep * keep;
+    double factor = centers->sparse.exact.factors[center] * keep;
+    double square = centers->sparse.exact.squares[center] * keep * keep;
     if (!(factor > 0x1p-20 && factor < 0x1p20)) {
         rescale(centers, center, factor);
         factor = 1;

@@ -13,8 +13,10 @@ typedef struct sm_sparse_centers {
     sm_column_table table;
     uint64_t *support; /* by center: where its bit is clear, a value and its table entry are 0 */
     size_t support_words;
-    double *factors; /* a center is its values times this, which only a pull changes from 1 */
-    double *squares;
+    /* Its factors and squares are always kept, and only a pull changes a factor from 1. It has
+     * values if the room allows, and they are used for centers that 16 bits cannot tell apart. */
+    sm_exact_table exact;
+    bool crowded;
     uint32_t cleared; /* centers that sm_sparse_load or sm_sparse_copy have had in use */
 } sm_sparse_centers;
 
@@ -28,7 +30,8 @@ sm_status sm_sparse_set(struct sm_centers *centers);
 sm_status sm_sparse_load(struct sm_centers *centers, double *values, const sm_sweep *sweep,
                          const sm_leader *rows, uint32_t count);
 
-/* A copy keeps its own values and its count from call to call. */
+/* A copy is of the same plan and capacity. It keeps its own values and its count from call to call.
+ */
 void sm_sparse_copy(struct sm_centers *copy, const struct sm_centers *centers);
 
 /* center = keep * center + take * row */
@@ -49,7 +52,10 @@ void sm_apply_patch(const sm_patch *patch, const struct sm_centers *centers, uin
 double sm_sparse_square(const struct sm_centers *centers, sm_row row, uint32_t center);
 
 /* A search serves one thread. */
-typedef sm_sieve sm_sparse_search;
+typedef struct sm_sparse_search {
+    sm_sieve sieve;
+    double *squares;
+} sm_sparse_search;
 
 void sm_take_sparse_search(sm_plan *plan, sm_sparse_search *search, uint32_t capacity);
 

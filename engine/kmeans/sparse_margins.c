@@ -48,10 +48,11 @@ void sm_take_sways(sm_plan *plan, sm_sways *sways, const sm_centers *centers, ui
 void sm_sways_begin(sm_sways *sways, uint64_t moved_rows, bool refill)
 {
     const sm_centers *centers = sways->centers;
-    sways->known = !refill && moved_rows <= centers->source->data->rows.count / CALM_SHARE;
+    sways->known = !refill && !centers->sparse.crowded &&
+                   moved_rows <= centers->source->data->rows.count / CALM_SHARE;
     if (!sways->known)
         return;
-    memcpy(sways->squares, centers->sparse.squares, centers->count * sizeof *sways->squares);
+    memcpy(sways->squares, centers->sparse.exact.squares, centers->count * sizeof *sways->squares);
     for (unsigned thread = 0; thread < sm_threads(centers->source->job); thread++)
         memset(sways->swayers[thread].steps, 0, group_count(sways) * sizeof(steps));
 }
@@ -111,8 +112,8 @@ void sm_sways_end(sm_sways *sways)
     double highest = 0;
     double lowest = 0;
     for (uint32_t center = 0; center < centers->count; center++) {
-        highest = fmax(highest, centers->sparse.squares[center] - sways->squares[center]);
-        lowest = fmin(lowest, centers->sparse.squares[center] - sways->squares[center]);
+        highest = fmax(highest, centers->sparse.exact.squares[center] - sways->squares[center]);
+        lowest = fmin(lowest, centers->sparse.exact.squares[center] - sways->squares[center]);
     }
     sways->of_squares = highest - lowest;
 }

@@ -10,11 +10,11 @@ static double signed_square(const sm_centers *centers, sm_row row, uint32_t cent
 {
     const double *values = row.values;
     const double *own = sm_center(centers, center);
-    double twice = 2 * centers->sparse.factors[center];
+    double twice = 2 * centers->sparse.exact.factors[center];
     double sum = 0;
     for (uint32_t entry = 0; entry < row.length; entry++)
         sum += values[entry] * (values[entry] - twice * own[row.indices[entry]]);
-    return sum + centers->sparse.squares[center];
+    return sum + centers->sparse.exact.squares[center];
 }
 
 double sm_sparse_square(const sm_centers *centers, sm_row row, uint32_t center)
@@ -26,9 +26,21 @@ double sm_sparse_square(const sm_centers *centers, sm_row row, uint32_t center)
 void sm_take_sparse_search(sm_plan *plan, sm_sparse_search *search, uint32_t capacity)
 {
     size_t stride = sm_round_up(capacity, SM_LINE_CENTERS);
-    search->lowers = sm_take(plan, "tiles", stride, sizeof *search->lowers);
-    search->overlaps = sm_take(plan, "tiles", stride, sizeof *search->overlaps);
-    search->kept = sm_take(plan, "tiles", capacity, sizeof *search->kept);
+    search->sieve.lowers = sm_take(plan, "tiles", stride, sizeof(float));
+    search->sieve.overlaps = sm_take(plan, "tiles", stride, sizeof(float));
+    search->sieve.kept = sm_take(plan, "tiles", capacity, sizeof(uint32_t));
+    search->squares = sm_take(plan, "tiles", stride, sizeof *search->squares);
+}
+
+static sm_nearest try_all(double *squares, const sm_centers *centers, sm_row row)
+{
+    centers->kernel->sparse_distances(row.values, row.indices, row.length, &centers->sparse.exact,
+                                      centers->count, squares);
+    sm_nearest nearest = {.square = INFINITY};
+    for (uint32_t center = 0; center < centers->count; center++)
+        if (squares[center] < nearest.square)
+            nearest = (sm_nearest){.center = (int32_t)center, .square = squares[center]};
+    return nearest;
 }
 
 /* The defined sum over the entries, for a center that is 0 in all their columns. */
@@ -53,11 +65,16 @@ static sm_nearest decide(const sm_sieve *sieve, uint32_t kept, const sm_centers 
     sm_nearest nearest = {.square = INFINITY};
     for (uint32_t index = 0; index < kept; index++) {
         uint32_t center = sieve->kept[index];
-        double square = sieve->overlaps[center] == 0 ? own + centers->sparse.squares[center]
+        double square = sieve->overlaps[center] == 0 ? own + centers->sparse.exact.squares[center]
                                                      : signed_square(centers, row, center);
         if (square < nearest.square)
             nearest = (sm_nearest){.center = (int32_t)center, .square = square};
     }
+    return nearest;
+}
+
+static sm_nearest clamped(sm_nearest nearest)
+{
     nearest.square = nearest.square < 0 ? 0 : nearest.square;
     return nearest;
 }
@@ -65,14 +82,17 @@ static sm_nearest decide(const sm_sieve *sieve, uint32_t kept, const sm_centers 
 sm_nearest sm_sparse_screen(const sm_sparse_search *search, const sm_centers *centers, sm_row row,
                             sm_upcoming upcoming, double limit)
 {
+    if (centers->sparse.crowded)
+        return clamped(try_all(search->squares, centers, row));
+    const sm_sieve *sieve = &search->sieve;
     sm_screened_row entries = {row.values, row.indices, row.length, upcoming};
     bool limited = limit < INFINITY;
     double own = limited ? own_square(row) : 0;
     sm_screened screened =
-        centers->kernel->screen(&centers->sparse.table, &entries, (float)(limit - own), search);
+        centers->kernel->screen(&centers->sparse.table, &entries, (float)(limit - own), sieve);
     if (screened.kept == 1 && !limited)
-        return (sm_nearest){(int32_t)search->kept[0], screened.margin, SM_UNKNOWN_SQUARE};
-    return decide(search, screened.kept, centers, row, limited ? own : own_square(row));
+        return (sm_nearest){(int32_t)sieve->kept[0], screened.margin, SM_UNKNOWN_SQUARE};
+    return clamped(decide(sieve, screened.kept, centers, row, limited ? own : own_square(row)));
 }
 
 sm_nearest sm_sparse_nearest(const sm_sparse_search *search, const sm_centers *centers,

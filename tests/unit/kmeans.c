@@ -216,6 +216,7 @@ static void make_text_rows(problem *made, uint64_t *state, bool extreme)
     made->values = calloc(made->rows * made->columns, sizeof(double));
     made->weights = calloc(made->rows, sizeof(double));
     bool counts = random_below(state, 2);
+    bool with_years = made->columns > 12 && random_below(state, 4) == 0;
     bool with_signs = random_below(state, 3) == 0;
     double scale = extreme ? scales[random_below(state, 6)] : 1;
     size_t scaled_share = 1 + 9 * random_below(state, 2);
@@ -227,6 +228,8 @@ static void make_text_rows(problem *made, uint64_t *state, bool extreme)
             value *= with_signs && random_below(state, 2) ? -1 : 1;
             made->values[row * made->columns + column] = row % scaled_share ? value : value * scale;
         }
+        if (with_years)
+            made->values[row * made->columns + 1] = 2000 + (double)random_below(state, 20);
     }
     made->data = sparse_data(&made->sparse_rows, made->values, made->rows, made->columns);
     if (random_below(state, 4) == 0)
@@ -330,11 +333,18 @@ START_TEST(online_on_sparse_rows_of_very_unequal_weight_equals_the_naive_referen
     made.options.metric = SM_COSINE; /* a root would magnify the rounding of squares near 0 */
     made.options.max_iterations = 4;
     make_rows(&made, &state, BLOBS, true);
+    for (size_t row = 0; _i % 2 && row < made.rows; row++) /* this crowds the centers */
+        made.values[row * made.columns] = 300;
+    free_sparse_data(&made.sparse_rows);
+    sparse_data(&made.sparse_rows, made.values, made.rows, made.columns);
     for (size_t row = 0; row < made.rows; row += 37)
         made.weights[row] = 1e8;
     made.options.weights = dense_data(&made.inputs[1], made.weights, SM_FLOAT64, made.rows, 1);
     start_at_rows(&made, &state);
-    assert_naive(&made, (way){.threads = 1, .ranks = 1, .kernel = some_kernel((uint64_t)_i / 2)});
+    assert_naive(&made, (way){.spare_bytes = 1 << 20,
+                              .threads = 1,
+                              .ranks = 1,
+                              .kernel = some_kernel((uint64_t)_i / 2)});
     free_problem(&made);
 }
 END_TEST
@@ -397,12 +407,15 @@ START_TEST(margins_of_standardized_sparse_rows_miss_no_center)
         made.values[index] = made.values[index] == 0 ? 0 : 1e-3 * random_normal(&state);
     sparse_data(&made.sparse_rows, made.values, made.rows, made.columns);
     made.options.standardize = true;
-    made.options.max_iterations = 20 + (unsigned)_i;
-    kmeans_run run;
-    run_kmeans(&run, made.data, made.options, random_way(&state));
-    assert_ok(&run.rig, run.status);
-    assert_assign_repeats(&made, &run, plain_way);
-    close_run(&run);
+    start_at_rows(&made, &state);
+    kmeans_run runs[2];
+    run_kmeans(&runs[0], made.data, made.options, random_way(&state));
+    run_kmeans(&runs[1], dense_data(made.inputs, made.values, SM_FLOAT64, made.rows, made.columns),
+               made.options, plain_way);
+    assert_same_result(&runs[0], &runs[1], "labels.npy");
+    ck_assert_uint_eq(runs[0].result.iterations, runs[1].result.iterations);
+    close_run(&runs[0]);
+    close_run(&runs[1]);
     free_problem(&made);
 }
 END_TEST
