@@ -125,9 +125,8 @@ size_t sm_take_sweep(sm_plan *plan, sm_sweep *sweep, const sm_source *source, si
     return left;
 }
 
-bool sm_normalize(const sm_kernel *kernel, double *vector, uint32_t length)
+static bool normalize(const sm_kernel *kernel, double *vector, uint32_t length, double square)
 {
-    double square = kernel->dot(vector, vector, true, length);
     if (square < 0x1p-800) { /* the squares may have underflowed */
         kernel->rescale(vector, NULL, &(double){0x1p600}, length);
         square = kernel->dot(vector, vector, true, length);
@@ -136,6 +135,11 @@ bool sm_normalize(const sm_kernel *kernel, double *vector, uint32_t length)
         return false;
     kernel->rescale(vector, NULL, &(double){1 / sqrt(square)}, length);
     return true;
+}
+
+bool sm_normalize(const sm_kernel *kernel, double *vector, uint32_t length)
+{
+    return normalize(kernel, vector, length, kernel->dot(vector, vector, true, length));
 }
 
 static void standardize(const sm_source *source, sm_row row, double *values)
@@ -158,7 +162,7 @@ static bool transform(const sm_source *source, const sm_points *points, size_t i
         standardize(source, row, values);
     if (absent)
         absent[index] =
-            isnan(square) || (source->cosine && !sm_normalize(kernel, values, row.length));
+            isnan(square) || (source->cosine && !normalize(kernel, values, row.length, square));
     if (sm_absent(points, index))
         memset(values, 0, row.length * sizeof *values);
     return square <= SM_LARGEST_VALUE * SM_LARGEST_VALUE;
