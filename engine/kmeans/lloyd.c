@@ -6,37 +6,22 @@
  * none, the first rows would drag it away; with all, it would move half as fast as Lloyd's. */
 #define PRIOR_SHARE 0.25
 
-static bool has_bounds(const sm_lloyd *lloyd)
-{
-    return lloyd->keeps == SM_GROUP_BOUNDS || lloyd->keeps == SM_SPARSE_MARGIN;
-}
+typedef struct sm_lloyd_worker {
+    _Alignas(SM_CACHE_LINE) int64_t moved;
+    sm_online_task task;
+    sm_patch patch; /* of a center; for dense rows, only `after` */
+} sm_lloyd_worker;
 
 static void lay_out(sm_plan *plan, void *state)
 {
     sm_lloyd *lloyd = state;
     const sm_source *source = lloyd->source;
+    sm_keeper *keeper = &lloyd->keeper;
     uint32_t k = lloyd->model->options.k;
-    bool grouped = lloyd->keeps == SM_GROUP_BOUNDS;
-    uint32_t groups = grouped ? sm_group_count(source, k) : 0;
-    size_t bounds_bytes = grouped ? sm_bounds_bytes(groups) : has_bounds(lloyd) ? sizeof(float) : 0;
-    size_t room = sm_take_sweep(plan, &lloyd->sweep, source, sm_pruned_rows(groups));
-    size_t batch_rows = lloyd->sweep.most_rows;
-    size_t resident_rows = room / (sizeof(int32_t) + bounds_bytes);
-    lloyd->sweep.fixed_shares = lloyd->online;
-    lloyd->margins = (sm_margins){.centers = &lloyd->centers};
-    sm_take_centers(plan, &lloyd->centers, source, grouped ? 0 : k);
     sm_take_sums(plan, &lloyd->sums, source, &lloyd->model->extent, k);
-    sm_take_ledger(plan, &lloyd->labels, &lloyd->sweep, sizeof(int32_t), resident_rows);
-    if (has_bounds(lloyd))
-        sm_take_ledger(plan, &lloyd->bounds, &lloyd->sweep, bounds_bytes, resident_rows);
-    if (lloyd->keeps == SM_SPARSE_MARGIN)
-        sm_take_sways(plan, &lloyd->sways, &lloyd->centers, k, batch_rows);
-    if (grouped) {
-        sm_take_groups(plan, &lloyd->groups, &lloyd->centers, k);
-        sm_take_pruning(plan, &lloyd->pruning, &lloyd->groups, batch_rows);
-    }
+    sm_take_keeper(plan, keeper, source, k, lloyd->online);
     sm_take_leaders(plan, &lloyd->leaders, k);
-    sm_take_tally(plan, &lloyd->tally, lloyd->model, &lloyd->centers, batch_rows);
+    sm_take_tally(plan, &lloyd->tally, lloyd->model, &keeper->centers, keeper->sweep.most_rows);
     lloyd->drifts = sm_take(plan, "centers", k, sizeof *lloyd->drifts);
     lloyd->priors = sm_take(plan, "centers", k, sizeof *lloyd->priors);
     lloyd->members = sm_take(plan, "cluster sizes", k, sizeof *lloyd->members);
@@ -46,28 +31,10 @@ static void lay_out(sm_plan *plan, void *state)
     lloyd->workers = sm_take(plan, "threads", plan->threads, sizeof *lloyd->workers);
     for (unsigned thread = 0; thread < plan->threads; thread++) {
         sm_lloyd_worker *own = SM_SLOT(lloyd->workers, thread);
-        if (!grouped)
-            sm_take_search(plan, &own->search, &lloyd->centers, k);
-        own->search.tight_lower = lloyd->online;
-        own->labels = sm_take(plan, "row state", batch_rows, sizeof(int32_t));
-        own->moves = sm_take(plan, "row state", batch_rows, sizeof(sm_move));
         sm_take_patch(plan, &own->patch, source);
         if (lloyd->online)
             sm_take_online_task(plan, &own->task, source, k);
     }
-}
-
-static sm_status label_within_bounds(const sm_lloyd *lloyd, unsigned thread,
-                                     const sm_points *points, int32_t *labels)
-{
-    void *bounds = NULL;
-    SM_TRY(sm_ledger_lend(&lloyd->bounds, thread, sm_rows_of(points), lloyd->blank, &bounds));
-    if (lloyd->keeps == SM_SPARSE_MARGIN)
-        sm_relabel_sparse(&lloyd->sways, thread, &lloyd->workers[thread].search.sparse, points,
-                          labels, bounds);
-    else
-        sm_relabel(&lloyd->pruning, thread, points, lloyd->blank, labels, bounds);
-    return sm_ledger_save(&lloyd->bounds, thread, sm_rows_of(points));
 }
 
 /* Online's first scan only counts. Seeds are single rows, and in many dimensions the first one to
@@ -77,52 +44,24 @@ static bool pulls(const sm_lloyd *lloyd)
     return lloyd->online && lloyd->model->result.iterations > 0;
 }
 
-/* Finds the rows that move by comparing their labels, without a branch for each. */
-static sm_status relabel(const sm_lloyd *lloyd, unsigned thread, const sm_points *points,
-                         int32_t *labels, size_t *moved)
-{
-    sm_lloyd_worker *own = &lloyd->workers[thread];
-    const int32_t *before = memcpy(own->labels, labels, points->batch.count * sizeof *labels);
-    if (pulls(lloyd))
-        sm_label_online(&own->task, &own->search, points, labels);
-    else if (has_bounds(lloyd))
-        SM_TRY(label_within_bounds(lloyd, thread, points, labels));
-    else
-        sm_label_points(&own->search, &lloyd->centers, points, labels);
-    sm_move *move = own->moves;
-    for (uint32_t point = 0, count = (uint32_t)points->batch.count; point < count; point++) {
-        *move = (sm_move){point, before[point], labels[point]};
-        move += move->from != move->to;
-    }
-    *moved = (size_t)(move - own->moves);
-    return SM_OK;
-}
-
 /* Only the rows that change cluster touch the sums. */
 static sm_status assign_points(void *state, unsigned thread, const sm_points *points)
 {
     const sm_lloyd *lloyd = state;
     sm_lloyd_worker *own = &lloyd->workers[thread];
-    int32_t *words = NULL;
-    SM_TRY(sm_ledger_lend(&lloyd->labels, thread, sm_rows_of(points), lloyd->blank, &words));
-    if (lloyd->blank)
-        memset(words, 0xff, points->batch.count * sizeof *words);
-    size_t moved = 0;
-    if (lloyd->keeps == SM_MARGIN)
-        moved = sm_renew_margins(&lloyd->margins, &own->search, points, words, own->moves);
-    else
-        SM_TRY(relabel(lloyd, thread, points, words, &moved));
-    sm_sums_move(&lloyd->sums, thread, points, own->moves, moved);
-    own->moved += (int64_t)moved;
-    bool changed = moved || lloyd->blank || lloyd->keeps == SM_MARGIN;
-    return changed ? sm_ledger_save(&lloyd->labels, thread, sm_rows_of(points)) : SM_OK;
+    sm_moves moves;
+    SM_TRY(sm_relabel_points(&lloyd->keeper, thread, points, pulls(lloyd) ? &own->task : NULL,
+                             &moves));
+    sm_sums_move(&lloyd->sums, thread, points, moves.list, moves.count);
+    own->moved += (int64_t)moves.count;
+    return SM_OK;
 }
 
 static sm_status start_task(void *state, unsigned thread)
 {
     const sm_lloyd *lloyd = state;
     const sm_job *job = lloyd->source->job;
-    sm_online_start(&lloyd->workers[thread].task, &lloyd->centers, lloyd->priors,
+    sm_online_start(&lloyd->workers[thread].task, &lloyd->keeper.centers, lloyd->priors,
                     1.0 / sm_threads(job) / job->ranks);
     return SM_OK;
 }
@@ -139,9 +78,7 @@ static sm_status rebalance(sm_job *job, const sm_lloyd *lloyd, double seconds)
     next.shares = memcpy(lloyd->next_shares, partition->shares, ranks * sizeof *next.shares);
     if (!sm_partition_balance(&next, lloyd->loads, lloyd->speeds, next.shares + ranks))
         return SM_OK;
-    SM_TRY(sm_ledger_move(&lloyd->labels, &next));
-    if (has_bounds(lloyd))
-        SM_TRY(sm_ledger_move(&lloyd->bounds, &next));
+    SM_TRY(sm_keeper_move(&lloyd->keeper, &next));
     memcpy(partition->shares, next.shares, ranks * sizeof *next.shares);
     return SM_OK;
 }
@@ -153,11 +90,9 @@ static sm_status assign_rows(sm_job *job, sm_lloyd *lloyd, int64_t *moved)
         lloyd->workers[thread].moved = 0;
     if (pulls(lloyd))
         SM_TRY(sm_parallel(job, start_task, lloyd));
-    sm_sweep sweep = lloyd->sweep;
-    sweep.lazy =
-        lloyd->keeps != SM_JUST_LABEL && !(lloyd->blank && sm_is_transformed(lloyd->source));
+    sm_sweep sweep = sm_relabelling_sweep(&lloyd->keeper);
     SM_TRY(sm_run_sweep(&sweep, assign_points, lloyd));
-    lloyd->blank = false;
+    lloyd->keeper.blank = false;
     if (job->ranks > 1 && !job->settings.fixed_partition)
         SM_TRY(rebalance(job, lloyd, sm_seconds() - start));
     *moved = 0;
@@ -173,7 +108,7 @@ static sm_status assign_rows(sm_job *job, sm_lloyd *lloyd, int64_t *moved)
 static void update_center(const sm_lloyd *lloyd, uint32_t cluster, unsigned thread)
 {
     sm_patch *patch = &lloyd->workers[thread].patch;
-    const sm_centers *centers = &lloyd->centers;
+    const sm_centers *centers = &lloyd->keeper.centers;
     bool sparse = sm_sparse(lloyd->source);
     double *center = sparse ? patch->before : sm_center(centers, cluster);
     double *next = patch->after;
@@ -196,7 +131,7 @@ static void update_center(const sm_lloyd *lloyd, uint32_t cluster, unsigned thre
         return;
     lloyd->drifts[cluster] =
         sm_at_most(centers, centers->kernel->squared_distance(next, true, center, length));
-    sm_sways_add(&lloyd->sways, thread, patch);
+    sm_sways_add(&lloyd->keeper.sways, thread, patch);
     if (sparse)
         sm_apply_patch(patch, centers, cluster);
     else
@@ -222,26 +157,21 @@ static sm_status update_some(void *state, unsigned thread)
 
 static sm_status update_centers(sm_job *job, sm_lloyd *lloyd, bool refill)
 {
-    memset(lloyd->drifts, 0, lloyd->centers.count * sizeof *lloyd->drifts);
+    memset(lloyd->drifts, 0, lloyd->keeper.centers.count * sizeof *lloyd->drifts);
     if (refill)
         SM_TRY(sm_refill_clusters(lloyd));
-    if (lloyd->keeps == SM_SPARSE_MARGIN)
-        sm_sways_begin(&lloyd->sways, job->pass.moved, refill);
+    if (lloyd->keeper.keeps == SM_SPARSE_MARGIN)
+        sm_sways_begin(&lloyd->keeper.sways, job->pass.moved, refill);
     updating work = {.lloyd = lloyd};
-    sm_claims_start(&work.claims, (sm_range){0, lloyd->centers.count}, 1, sm_threads(job));
+    sm_claims_start(&work.claims, (sm_range){0, lloyd->keeper.centers.count}, 1, sm_threads(job));
     SM_TRY(sm_parallel(job, update_some, &work));
-    sm_sways_end(&lloyd->sways);
     sm_sums_resume(&lloyd->sums, true);
-    SM_TRY(sm_centers_follow(&lloyd->centers, lloyd->drifts));
-    if (lloyd->keeps == SM_MARGIN)
-        sm_margins_follow(&lloyd->margins, lloyd->drifts);
-    return lloyd->keeps == SM_GROUP_BOUNDS ? sm_groups_follow(&lloyd->groups, lloyd->drifts)
-                                           : SM_OK;
+    return sm_keeper_follow(&lloyd->keeper, lloyd->drifts);
 }
 
 static bool has_empty_cluster(const sm_lloyd *lloyd)
 {
-    for (uint32_t cluster = 0; cluster < lloyd->centers.count; cluster++)
+    for (uint32_t cluster = 0; cluster < lloyd->keeper.centers.count; cluster++)
         if (sm_sums_members(&lloyd->sums, cluster) == 0)
             return true;
     return false;
@@ -275,16 +205,11 @@ static sm_status iterate(sm_job *job, sm_lloyd *lloyd)
 static sm_status tally_points(void *state, unsigned thread, const sm_points *points)
 {
     const sm_lloyd *lloyd = state;
-    sm_lloyd_worker *own = &lloyd->workers[thread];
-    int32_t *labels = own->labels;
-    if (lloyd->online) { /* its labels are those of the tasks' centers */
-        sm_label_points(&own->search, &lloyd->centers, points, labels);
-    } else {
-        const int32_t *words = NULL;
-        SM_TRY(sm_ledger_lend(&lloyd->labels, thread, sm_rows_of(points), false, &words));
-        for (size_t point = 0; point < points->batch.count; point++)
-            labels[point] = sm_kept_label(lloyd, words[point]);
-    }
+    const int32_t *labels = NULL;
+    if (lloyd->online) /* the labels that it kept are those of the tasks' centers */
+        labels = sm_fresh_labels(&lloyd->keeper, thread, points);
+    else
+        SM_TRY(sm_kept_labels(&lloyd->keeper, thread, points, &labels));
     return sm_tally_points(&lloyd->tally, thread, points, labels);
 }
 
@@ -292,28 +217,21 @@ static sm_status run(sm_job *job, void *state)
 {
     sm_lloyd *lloyd = state;
     const sm_model *model = lloyd->model;
-    lloyd->blank = true;
     memset(lloyd->priors, 0, model->options.k * sizeof *lloyd->priors);
     memset(lloyd->speeds, 0, (size_t)job->ranks * sizeof *lloyd->speeds);
     SM_TRY(sm_sums_clear(&lloyd->sums));
     if (lloyd->course->resuming)
         SM_TRY(sm_restore_centers(lloyd->course, lloyd->priors));
-    SM_TRY(sm_centers_set(&lloyd->centers, model->centers, model->options.k));
-    SM_TRY(sm_ledger_open(&lloyd->labels));
-    if (has_bounds(lloyd))
-        SM_TRY(sm_ledger_open(&lloyd->bounds));
-    if (lloyd->keeps == SM_GROUP_BOUNDS)
-        SM_TRY(sm_form_groups(&lloyd->groups, &lloyd->leaders));
+    SM_TRY(sm_keeper_open(&lloyd->keeper, model->centers, model->options.k, &lloyd->leaders));
     SM_TRY(iterate(job, lloyd));
     if (lloyd->measures) {
         sm_begin_sweep_pass(lloyd->source, "distances", lloyd->tallies++);
         SM_TRY(sm_tally_begin(&lloyd->tally, lloyd->writes));
-        SM_TRY(sm_run_sweep(&lloyd->sweep, tally_points, lloyd));
+        SM_TRY(sm_run_sweep(&lloyd->keeper.sweep, tally_points, lloyd));
         SM_TRY(sm_tally_end(&lloyd->tally));
         sm_pass_end(job);
     }
-    SM_TRY(sm_ledger_close(&lloyd->bounds));
-    return sm_ledger_close(&lloyd->labels);
+    return sm_keeper_close(&lloyd->keeper);
 }
 
 sm_phase sm_lloyd_phase(sm_lloyd *lloyd, sm_model *model, sm_source *source, bool writes)
@@ -323,11 +241,7 @@ sm_phase sm_lloyd_phase(sm_lloyd *lloyd, sm_model *model, sm_source *source, boo
                         .source = source,
                         .writes = writes,
                         .measures = writes || model->options.restarts > 1,
-                        .online = online,
-                        .keeps = online                                      ? SM_JUST_LABEL
-                                 : sm_sparse(source)                         ? SM_SPARSE_MARGIN
-                                 : sm_margins_suit(source, model->options.k) ? SM_MARGIN
-                                                                             : SM_GROUP_BOUNDS};
+                        .online = online};
     /* Online's result depends on its tasks, so it gets all that were asked for. */
     return (sm_phase){.name = "iterations",
                       .lay_out = lay_out,

@@ -6,6 +6,7 @@ libcore_la_SOURCES += engine/kmeans/contest.c engine/kmeans/contest.h
 libcore_la_SOURCES += engine/kmeans/course.c engine/kmeans/course.h
 libcore_la_SOURCES += engine/kmeans/excerpt.c engine/kmeans/excerpt.h
 libcore_la_SOURCES += engine/kmeans/groups.c engine/kmeans/groups.h
+libcore_la_SOURCES += engine/kmeans/keeper.c engine/kmeans/keeper.h
 libcore_la_SOURCES += engine/kmeans/kmeans.c
 libcore_la_SOURCES += engine/kmeans/labelling.c engine/kmeans/labelling.h
 libcore_la_SOURCES += engine/kmeans/leaders.c engine/kmeans/leaders.h
