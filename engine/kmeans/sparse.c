@@ -238,7 +238,7 @@ sm_status sm_sparse_load(sm_centers *centers, double *values, const sm_sweep *sw
         SM_TRY(sm_read_point(sweep, rows[center].row, &points));
         sm_row row = sm_point(&points, 0);
         const double *entries = row.values;
-        for (uint32_t entry = 0; entry < row.length; entry++)
+        for (uint32_t entry = 0; row.indices && entry < row.length; entry++)
             put_value(centers, center, row.indices[entry], entries[entry] + 0.0); /* no -0 */
         follow(centers, center);
     }

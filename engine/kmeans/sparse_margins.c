@@ -125,7 +125,7 @@ static float loss(const sm_sways *sways, sm_row row)
     const double *values = row.values;
     double product = 0;
     double square = 0;
-    for (uint32_t entry = 0; entry < row.length; entry++) {
+    for (uint32_t entry = 0; row.indices && entry < row.length; entry++) {
         product += fabs(values[entry]) * sways->by_column[row.indices[entry]];
         square += values[entry] * values[entry];
     }
@@ -155,7 +155,8 @@ static sm_upcoming line_up(const sm_sways *sways, const sm_swayer *own, const sm
     for (; place < count && filled < sways->upcoming_capacity; place++) {
         sm_row row = sm_point(points, own->doubtful[place]);
         size_t length = sm_min(row.length, sways->upcoming_capacity - filled);
-        memcpy(own->upcoming + filled, row.indices, length * sizeof *row.indices);
+        if (row.indices)
+            memcpy(own->upcoming + filled, row.indices, length * sizeof *row.indices);
         filled += length;
     }
     return (sm_upcoming){own->upcoming, filled};

@@ -256,7 +256,7 @@ static inline __attribute__((always_inline)) void prefetch_entries(const adder *
     if (cluster < 0)
         return;
     sm_limb *limbs = to->limbs + (size_t)cluster * to->sums->cluster_limbs;
-    for (uint32_t entry = 0; entry < row.length; entry++) {
+    for (uint32_t entry = 0; row.indices && entry < row.length; entry++) {
         const uint32_t *first_limb =
             to->sums->grid.first_limb + row.indices[entry] / SM_SUM_COLUMNS;
         __builtin_prefetch(limbs[first_limb[0]], 1);
