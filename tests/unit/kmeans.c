@@ -213,7 +213,7 @@ static void make_text_rows(problem *made, uint64_t *state, bool extreme)
     const double scales[] = {1e-100, 1e-30, 1e-18, 1e19, 1e38, 1e130};
     made->options.tolerance = 0;
     made->options.metric = random_below(state, 2) ? SM_COSINE : SM_EUCLIDEAN;
-    made->values = calloc(made->rows * made->columns, sizeof(double));
+    double *values = calloc(made->rows * made->columns, sizeof(double));
     made->weights = calloc(made->rows, sizeof(double));
     bool counts = random_below(state, 2);
     bool with_years = made->columns > 12 && random_below(state, 4) == 0;
@@ -226,12 +226,13 @@ static void make_text_rows(problem *made, uint64_t *state, bool extreme)
             size_t column = random_below(state, 1 + random_below(state, made->columns));
             double value = counts ? 1 + (double)random_below(state, 2) : random_uniform(state);
             value *= with_signs && random_below(state, 2) ? -1 : 1;
-            made->values[row * made->columns + column] = row % scaled_share ? value : value * scale;
+            values[row * made->columns + column] = row % scaled_share ? value : value * scale;
         }
         if (with_years)
-            made->values[row * made->columns + 1] = 2000 + (double)random_below(state, 20);
+            values[row * made->columns + 1] = 2000 + (double)random_below(state, 20);
     }
-    made->data = sparse_data(&made->sparse_rows, made->values, made->rows, made->columns);
+    made->data = sparse_data(&made->sparse_rows, values, made->rows, made->columns);
+    made->values = values;
     if (random_below(state, 4) == 0)
         made->options.weights =
             dense_data(&made->inputs[1], made->weights, SM_FLOAT64, made->rows, 1);
