@@ -140,7 +140,7 @@ static sm_status merge_pass(sm_sorter *sorter, uint64_t length)
     return SM_OK;
 }
 
-sm_status sm_sorter_finish(sm_sorter *sorter)
+static sm_status finish(sm_sorter *sorter)
 {
     if (sorter->finished)
         return SM_OK;
@@ -163,7 +163,7 @@ sm_status sm_sorter_finish(sm_sorter *sorter)
 
 static sm_status refill(sm_sorter *sorter)
 {
-    SM_TRY(sm_sorter_finish(sorter));
+    SM_TRY(finish(sorter));
     if (sorter->spilled == 0)
         return SM_OK;
     size_t count = 0;

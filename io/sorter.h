@@ -23,10 +23,6 @@ void sm_sorter_start(sm_sorter *sorter, const sm_file *runs, const sm_file *merg
 
 sm_status sm_sorter_add(sm_sorter *sorter, const void *records, size_t count);
 
-/* Optional, after the last add: does all the work that comes before the first record, so that
- * threads with a sorter each can do it side by side. */
-sm_status sm_sorter_finish(sm_sorter *sorter);
-
 /* After the last add: hands out the next records in order, valid until the next call; none only
  * at the end. */
 sm_status sm_sorter_take(sm_sorter *sorter, const void **records, size_t *count);
