@@ -6,12 +6,12 @@
 enum {
     SPARSE_PHASES = 3,
     FEWEST_GROUPS = 64,
-    WORK_PER_SCAN = 100, /* in a share, which reads all rows and records again */
+    WORK_PER_SCAN = 100, /* in a share, since each worker reads all records again */
     DENSE_ENOUGH = 8     /* columns for each entry of a row, up to which dense tiles are as fast */
 };
 
 /* For each worker: some seconds, in the unit of sm_sparse_join.cost. */
-#define SHARE_COST 0x1p30
+#define SHARE_COST 0x1p29
 
 /* Covers the rounding of a similarity and of a unit row, 2^-53 times a sixteenth of the columns. */
 #define ROUNDING_MARGIN 1e-7
@@ -44,17 +44,14 @@ static sm_grouping describe_grouping(const sm_sparse_join *join)
     return (sm_grouping){join->group_count, join->cell_bits, hash};
 }
 
-/* In a share each worker scans the records, and each block of the verifiers the rows. */
 static double wanted_shares(const sm_sparse_join *join)
 {
     const sm_job *job = join->task.job;
-    const sm_rows *rows = &join->task.data->rows;
-    double threads = job->settings.threads;
-    double blocks = (double)(rows->count * sm_row_bytes(rows)) / (double)sm_free_bytes(job);
-    double scans = threads * (1 + blocks) * (double)rows->entries;
-    return join->cost / job->ranks / fmax(threads * SHARE_COST, WORK_PER_SCAN * scans);
+    double least = fmax(SHARE_COST, WORK_PER_SCAN * (double)join->task.data->rows.entries);
+    return join->cost / job->ranks / job->settings.threads / least;
 }
 
+/* Verifying reads the rows many times if they outgrow the memory, so it is done only once. */
 static sm_status join_share(void *state)
 {
     sm_sparse_join *join = state;
@@ -62,11 +59,11 @@ static sm_status join_share(void *state)
     sm_job *job = join->task.job;
     sm_phase sweep = sm_sweep_phase(join);
     sm_phase verify = sm_verify_phase(join);
-    join->candidates.count = 0;
     join->copy_words = 0;
     SM_TRY(sm_phase_run(job, &sweep));
-    if (position->done + 1 == position->count)
-        SM_TRY(sm_close_file(job, join->records));
+    if (position->done + 1 < position->count)
+        return SM_OK;
+    SM_TRY(sm_close_file(job, join->records));
     return sm_phase_run(job, &verify);
 }
 
@@ -76,13 +73,11 @@ static sm_status run_sparse(sm_job *job, void *state)
     sm_shares *shares = &join->task.edges->shares;
     sm_phase record = sm_record_phase(join);
     SM_TRY(sm_scratch_file(job, &join->records));
-    SM_TRY(sm_scratch_file(job, &join->candidates.file));
     SM_TRY(sm_phase_run(job, &record));
     shares->position.grouping = describe_grouping(join);
     if (join->resumed.groups && join->resumed.fingerprint != shares->position.grouping.fingerprint)
         return sm_cannot_resume(job, "another release of starmeans began the search");
-    SM_TRY(sm_search_shares(job, shares, wanted_shares(join), join_share, join));
-    return sm_close_file(job, join->candidates.file);
+    return sm_search_shares(job, shares, wanted_shares(join), join_share, join);
 }
 
 static sm_phase sparse_phase(sm_sparse_join *join, sm_phase inner[SPARSE_PHASES])

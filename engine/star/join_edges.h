@@ -11,22 +11,26 @@ typedef struct sm_edge {
     double similarity;
 } sm_edge;
 
-/* Two rows that the sparse join's filter could not rule out. It sorts by a. */
+/* Two rows that the sparse join's filter could not rule out. It sorts by a. The row b has the
+ * higher level, and tends to be the shorter. */
 typedef struct sm_candidate {
     _Alignas(8) uint32_t b;
     uint32_t a;
 } sm_candidate;
 
-/* The caller opens and closes the file. It holds `count` edges, or candidates, once every sink is
- * flushed. */
+/* The caller opens and closes the files. The counts hold once every sink is flushed. */
 typedef struct sm_edges {
     const sm_file *file;
     _Atomic uint64_t count;
     sm_shares shares; /* of the search for them */
+    /* The sparse join collects candidates in each share, and makes edges of them in the last. */
+    const sm_file *candidate_file;
+    _Atomic uint64_t candidates;
 } sm_edges;
 
 typedef struct sm_edge_sink {
-    sm_edges *edges;
+    const sm_file *file;
+    _Atomic uint64_t *count;
     sm_channel *channel;
     void *buffer;
     size_t record_bytes;
@@ -35,8 +39,7 @@ typedef struct sm_edge_sink {
 } sm_edge_sink;
 
 void sm_take_edge_sink(sm_plan *plan, unsigned thread, sm_edge_sink *sink, sm_edges *edges);
-void sm_take_candidate_sink(sm_plan *plan, unsigned thread, sm_edge_sink *sink,
-                            sm_edges *candidates);
+void sm_take_candidate_sink(sm_plan *plan, unsigned thread, sm_edge_sink *sink, sm_edges *edges);
 
 /* A failure to write stays in the job's error, so sm_progress returns it too. */
 sm_status sm_flush_edges(sm_edge_sink *sink);

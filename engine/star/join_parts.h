@@ -91,7 +91,6 @@ typedef struct sm_sparse_join {
     _Atomic uint64_t record_words;
     _Atomic uint64_t copy_words; /* that follow the records */
     sm_range share;              /* under way, as places: see sm_member_place */
-    sm_edges candidates;         /* b is the row of the higher level, and tends to be the shorter */
     sm_claims claims;
     struct sm_recorder *recorders;
     struct sm_sweeper *sweepers;

@@ -30,7 +30,7 @@ void sm_take_sparse_filter(sm_plan *plan, unsigned thread, sm_sparse_filter *fil
             (int32_t)floor(join->task.least_cosine * SM_UNIT_WEIGHT * SM_UNIT_WEIGHT * 0x1p-16),
         .hits = sm_take(plan, "tiles", SWEPT_PROBES, sizeof *filter->hits),
     };
-    sm_take_candidate_sink(plan, thread, &filter->sink, &join->candidates);
+    sm_take_candidate_sink(plan, thread, &filter->sink, join->task.edges);
     if (plan->real)
         memset(filter->tile.slots, 0, keys * sizeof *filter->tile.slots);
 }

@@ -281,9 +281,9 @@ static sm_status verify_pairs(verifier *own, size_t count)
 
 static sm_status verify_block(verifier *own)
 {
-    const sm_edges *candidates = &own->join->candidates;
-    sm_reader_start(&own->candidates, (sm_array){candidates->file, 0}, sizeof(sm_candidate), 0,
-                    candidates->count);
+    const sm_edges *edges = own->join->task.edges;
+    sm_reader_start(&own->candidates, (sm_array){edges->candidate_file, 0}, sizeof(sm_candidate), 0,
+                    edges->candidates);
     sm_range held = own->held;
     size_t count = 0;
     for (size_t taken = 1; taken > 0;) {
@@ -321,9 +321,8 @@ static sm_status verify_share(void *state, unsigned thread)
 static sm_status run(sm_job *job, void *state)
 {
     sm_sparse_join *join = state;
-    sm_pass_begin(job, "verify", (unsigned)join->task.edges->shares.position.done,
-                  join->candidates.count);
-    if (join->candidates.count > 0)
+    sm_pass_begin(job, "verify", 0, join->task.edges->candidates);
+    if (join->task.edges->candidates > 0)
         SM_TRY(sm_parallel(job, verify_share, join));
     sm_pass_end(job);
     return SM_OK;

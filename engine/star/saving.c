@@ -13,9 +13,25 @@ typedef struct keeper {
     sm_star_job *star;
     sm_scan scan;
     sm_reader reader;
-    sm_edge *edges;
-    size_t capacity;
+    unsigned char *message;
+    size_t capacity; /* in bytes, of whole edges */
 } keeper;
+
+/* The edges or, in the middle of the sparse join, its candidates. Both begin with their two rows.
+ */
+typedef struct body {
+    sm_array array;
+    _Atomic uint64_t *count;
+    size_t record_bytes;
+} body;
+
+static body body_of(sm_edges *edges)
+{
+    const sm_search_position *position = &edges->shares.position;
+    if (position->grouping.groups && position->done < position->count)
+        return (body){{edges->candidate_file, 0}, &edges->candidates, sizeof(sm_candidate)};
+    return (body){{edges->file, 0}, &edges->count, sizeof(sm_edge)};
+}
 
 static sm_identity identity_of(const sm_star_job *star)
 {
@@ -25,9 +41,8 @@ static sm_identity identity_of(const sm_star_job *star)
 static void lay_out(sm_plan *plan, void *state)
 {
     keeper *keep = state;
-    size_t bytes = sm_stream_bytes(plan);
-    keep->capacity = bytes / sizeof *keep->edges;
-    keep->edges = sm_take(plan, "messages", keep->capacity, sizeof *keep->edges);
+    size_t bytes = keep->capacity = sm_stream_bytes(plan);
+    keep->message = sm_take(plan, "messages", bytes, 1);
     sm_take_reader(plan, 0, &keep->reader, bytes);
     sm_take_scan(plan, 0, &keep->scan, &keep->star->data->rows, bytes);
 }
@@ -53,64 +68,68 @@ static sm_status identify_input(sm_job *job, keeper *keep)
     return SM_OK;
 }
 
-static sm_status write_edges(void *checkpoint, const void *edges, size_t bytes)
+static sm_status write_records(void *checkpoint, const void *records, size_t bytes)
 {
-    return sm_checkpoint_write(checkpoint, edges, bytes);
+    return sm_checkpoint_write(checkpoint, records, bytes);
 }
 
 static sm_status save(sm_job *job, void *state)
 {
     keeper *keep = state;
+    const body found = body_of(&keep->star->edges);
     sm_checkpoint checkpoint;
     SM_TRY(identify_input(job, keep));
-    sm_reader_start(&keep->reader, sm_star_array(keep->star, SM_PAIRS), sizeof(sm_edge), 0,
-                    keep->star->edges.count);
+    sm_reader_start(&keep->reader, found.array, found.record_bytes, 0, *found.count);
     if (job->rank == 0)
         SM_TRY(sm_checkpoint_create(job, &checkpoint));
-    SM_TRY(sm_receive_records(job, &keep->reader, keep->edges, keep->capacity * sizeof(sm_edge),
-                              write_edges, &checkpoint));
+    SM_TRY(sm_receive_records(job, &keep->reader, keep->message, keep->capacity, write_records,
+                              &checkpoint));
     if (job->rank != 0)
         return SM_OK;
     for (size_t count = 1; count > 0;) {
-        const void *edges = NULL;
-        SM_TRY(sm_reader_take(&keep->reader, SIZE_MAX, &edges, &count));
-        SM_TRY(sm_checkpoint_write(&checkpoint, edges, count * sizeof(sm_edge)));
+        const void *records = NULL;
+        SM_TRY(sm_reader_take(&keep->reader, SIZE_MAX, &records, &count));
+        SM_TRY(sm_checkpoint_write(&checkpoint, records, count * found.record_bytes));
     }
     const sm_search_position *position = &keep->star->edges.shares.position;
     return sm_checkpoint_commit(&checkpoint, identity_of(keep->star), position, sizeof *position);
 }
 
 /* The checksum is known only at the end, and does not show that an edge belongs to this graph. */
-static sm_status read_edges(sm_job *job, keeper *keep, sm_checkpoint *checkpoint, size_t bytes)
+static sm_status read_records(sm_job *job, keeper *keep, sm_checkpoint *checkpoint, size_t bytes)
 {
-    SM_TRY(sm_checkpoint_read(checkpoint, &keep->reader.window, keep->edges, bytes));
-    bool sound = bytes % sizeof(sm_edge) == 0;
-    for (const sm_edge *edge = keep->edges; edge < keep->edges + bytes / sizeof *edge; edge++)
-        sound &= edge->a != edge->b && sm_max(edge->a, edge->b) < keep->star->vertices &&
-                 isfinite(edge->similarity);
+    const size_t record_bytes = body_of(&keep->star->edges).record_bytes;
+    SM_TRY(sm_checkpoint_read(checkpoint, &keep->reader.window, keep->message, bytes));
+    bool sound = bytes % record_bytes == 0;
+    for (size_t at = 0; sound && at < bytes; at += record_bytes) {
+        sm_edge edge = {0};
+        memcpy(&edge, keep->message + at, record_bytes);
+        sound = edge.a != edge.b && sm_max(edge.a, edge.b) < keep->star->vertices &&
+                isfinite(edge.similarity);
+    }
     return sound ? SM_OK : sm_checkpoint_damaged(job);
 }
 
-/* Any rank may hold any edge, so they are dealt out in turn. */
-static sm_status deal_edges(sm_job *job, keeper *keep, sm_checkpoint *checkpoint)
+/* Any rank may hold any record, so they are dealt out in turn. */
+static sm_status deal_records(sm_job *job, keeper *keep, sm_checkpoint *checkpoint)
 {
-    sm_star_job *star = keep->star;
-    size_t most = sm_agree(job, keep->capacity, SM_MIN) * sizeof(sm_edge);
+    const body found = body_of(&keep->star->edges);
+    size_t most = sm_agree(job, keep->capacity, SM_MIN);
     uint64_t all = checkpoint->head.body_bytes;
     for (uint64_t at = 0; at < all; at += most) {
         size_t bytes = sm_min(all - at, most);
         int owner = (int)(at / most % (unsigned)job->ranks);
         if (job->rank == 0)
-            SM_TRY(read_edges(job, keep, checkpoint, bytes));
+            SM_TRY(read_records(job, keep, checkpoint, bytes));
         if (owner != 0 && job->rank == 0)
-            sm_exchange(job, keep->edges, bytes, owner, NULL, 0, SM_NO_RANK);
+            sm_exchange(job, keep->message, bytes, owner, NULL, 0, SM_NO_RANK);
         if (owner != job->rank)
             continue;
         if (owner != 0)
-            sm_exchange(job, NULL, 0, SM_NO_RANK, keep->edges, bytes, 0);
-        SM_TRY(sm_channel_write(sm_thread_channel(job, 0), sm_star_array(star, SM_PAIRS),
-                                star->edges.count * sizeof(sm_edge), keep->edges, bytes));
-        star->edges.count += bytes / sizeof(sm_edge);
+            sm_exchange(job, NULL, 0, SM_NO_RANK, keep->message, bytes, 0);
+        SM_TRY(sm_channel_write(sm_thread_channel(job, 0), found.array,
+                                *found.count * found.record_bytes, keep->message, bytes));
+        *found.count += bytes / found.record_bytes;
         SM_TRY(sm_progress(job, 0, 0));
     }
     return job->rank == 0 ? sm_checkpoint_close(checkpoint) : SM_OK;
@@ -130,7 +149,7 @@ static sm_status restore(sm_job *job, void *state)
     if (!sm_can_be_saved(position, &keep->star->data->rows))
         return sm_checkpoint_damaged(job);
     keep->star->saved.shares = position->done;
-    SM_TRY(deal_edges(job, keep, &checkpoint));
+    SM_TRY(deal_records(job, keep, &checkpoint));
     sm_note(job, "resuming with %" PRIu64 "%% of the graph",
             100 * position->done / position->count);
     return SM_OK;
@@ -155,7 +174,8 @@ sm_status sm_offer_graph(sm_star_job *star, bool another_follows)
     const sm_shares *shares = &star->edges.shares;
     if (!shares->after_each || star->saved.shares == shares->position.done)
         return SM_OK;
-    uint64_t bytes = sm_agree(star->job, star->edges.count, SM_SUM) * sizeof(sm_edge);
+    const body found = body_of(&star->edges);
+    uint64_t bytes = sm_agree(star->job, *found.count, SM_SUM) * found.record_bytes;
     if (!star->saved.input)
         bytes += star->rows * sm_row_bytes(&star->data->rows) / READS_PER_WRITE;
     return sm_offer_checkpoint(star->job, bytes, another_follows, save_graph, star);
@@ -173,7 +193,7 @@ sm_status sm_begin_graph(sm_star_job *star, double threshold)
     bool saves = checkpoints->enabled && sm_compares_rows(star);
     if (star->mode != SM_WORK)
         return saves ? save_graph(star) : SM_OK;
-    star->edges.count = 0;
+    star->edges.count = star->edges.candidates = 0;
     star->edges.shares = (sm_shares){.after_each = saves ? after_share : NULL, .state = star};
     star->saved.options =
         sm_random(XXH3_64bits(&threshold, sizeof threshold), star->options->metric);

@@ -1,4 +1,5 @@
-/* Checkpoints of the graph. One holds the edges of all ranks, and how far their search has come. */
+/* Checkpoints of the graph. One holds how far the search has come, and what all ranks have found.
+ */
 #ifndef SM_ENGINE_STAR_SAVING_H
 #define SM_ENGINE_STAR_SAVING_H
 

@@ -62,6 +62,7 @@ sm_status sm_star_walk(sm_star_job *star, sm_status (*steps)(sm_star_job *star, 
     for (size_t file = 0; file < SM_STAR_FILES; file++)
         SM_TRY(sm_scratch_file(job, &star->files[file]));
     star->edges.file = star->files[SM_PAIRS];
+    star->edges.candidate_file = star->files[SM_RUNS];
     SM_TRY(steps(star, context));
     for (size_t file = 0; file < SM_STAR_FILES; file++)
         SM_TRY(sm_close_file(job, star->files[file]));

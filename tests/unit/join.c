@@ -36,6 +36,8 @@ typedef struct trial {
     sm_search_position position; /* at the start */
     uint64_t stop;               /* after so many shares; 0: at the end */
     sm_search_position reached;
+    const struct trial *before;   /* whose candidates rank 0 starts with */
+    graph candidates[MOST_RANKS]; /* counted in bytes */
     graph shares[MOST_RANKS];
 } trial;
 
@@ -75,6 +77,15 @@ static void join_share(const sm_group *group, void *context)
     edges.shares.after_each = join->stop ? break_off : NULL;
     edges.shares.state = &stop;
     assert_ok(&rig, sm_result_file(rig.job, "edges", &edges.file));
+    assert_ok(&rig, sm_result_file(rig.job, "candidates", &edges.candidate_file));
+    for (int other = 0; join->before && rank == 0 && other < join->before->ranks; other++) {
+        graph saved = join->before->candidates[other];
+        edges.candidate_file->backend->write(edges.candidate_file,
+                                             edges.candidates * sizeof(sm_candidate), saved.edges,
+                                             saved.count);
+        edges.candidates += saved.count / sizeof(sm_candidate);
+        free(saved.edges);
+    }
     sm_status status = sm_join(rig.job, join->data, join->metric, join->threshold, &edges);
     ck_assert_msg(status == (join->stop ? SM_CANCELLED : SM_OK), "%s", rig.error.message);
     if (rank == 0)
@@ -83,6 +94,9 @@ static void join_share(const sm_group *group, void *context)
     const void *found = rig_result(&rig, "edges", &bytes);
     ck_assert_uint_eq(bytes, edges.count * sizeof(sm_edge));
     join->shares[rank] = (graph){memcpy(malloc(bytes + 1), found, bytes), edges.count};
+    found = rig_result(&rig, "candidates", &bytes);
+    if (join->stop)
+        join->candidates[rank] = (graph){memcpy(malloc(bytes + 1), found, bytes), bytes};
     rig_close(&rig);
 }
 
@@ -182,6 +196,8 @@ static void assert_resumes(trial join, graph expected, uint64_t *seed)
     join.stop = 1 + random_below(seed, 7);
     graph first = run_join(&join);
     ck_assert_uint_lt(join.reached.done, join.reached.count);
+    const trial before = join;
+    join.before = &before;
     join.position = join.reached;
     join.stop = 0;
     join.workspace = LARGE_WORKSPACE;
