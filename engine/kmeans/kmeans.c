@@ -1,5 +1,4 @@
 /* sm_kmeans: the phases of a job, in order. */
-#include "engine/kmeans/compact.h"
 #include "engine/kmeans/labelling.h"
 #include "engine/kmeans/lloyd.h"
 #include "engine/kmeans/moments.h"
@@ -25,7 +24,6 @@ typedef struct clustering {
     sm_course course;
 
     sm_survey survey;
-    sm_compact compact;
     sm_moments moments[2];
     sm_excerpt sampled[2]; /* rows and weights */
     sm_seeder seeder;
@@ -171,7 +169,7 @@ static sm_status study_rows(sm_job *job, clustering *work)
                        "%s: k = %u is more than the %" PRIu64 " rows that count (the others have a "
                        "missing cell, a weight of 0 or, under cosine, only zeros); lower -k",
                        sm_data_name(model->source.data), model->options.k, model->usable_rows);
-    SM_TRY(sm_compact_rows(&work->compact, &work->survey, work->phases, work->phase_count));
+    SM_TRY(sm_adopt_compact(&work->survey.compact, work->phases, work->phase_count));
     for (int moment = 0; moment < 2 && work->moment_phases[moment]; moment++)
         SM_TRY(sm_phase_run(job, work->moment_phases[moment]));
     if (model->options.standardize) {
@@ -227,7 +225,7 @@ static sm_status run(sm_job *job, void *state)
     SM_TRY(sm_write_centers(job, model));
     if (work->labelling_phase)
         SM_TRY(sm_phase_run(job, work->labelling_phase));
-    SM_TRY(sm_compact_close(job, &work->compact));
+    SM_TRY(sm_compact_close(&work->survey.compact));
     work->cluster_file =
         sm_memory_file("clusters", model->clusters, model->options.k * sizeof(sm_cluster));
     return sm_finish_result(job, model);

@@ -11,11 +11,9 @@ enum {
 typedef struct sm_surveyor {
     _Alignas(SM_CACHE_LINE) double largest_weight[SM_SUM_COLUMNS];
     double finest_weight[SM_SUM_COLUMNS];
-    double *largest;
-    double *finest;
+    sm_ranges ranges;
     int64_t usable_rows;
     uint64_t fingerprints[2]; /* of rows and weights */
-    bool negative;
 } sm_surveyor;
 
 size_t sm_extent_length(uint32_t columns)
@@ -28,12 +26,13 @@ static void lay_out(sm_plan *plan, void *state)
     sm_survey *survey = state;
     size_t length = sm_extent_length(sm_columns(&survey->model->source));
     sm_take_sweep(plan, &survey->sweep, &survey->model->source, 0);
+    sm_take_compact(plan, &survey->compact, survey->sweep.most_rows);
     survey->surveyors = sm_take(plan, "threads", plan->threads, sizeof *survey->surveyors);
     for (unsigned thread = 0; thread < plan->threads; thread++)
         *SM_SLOT(survey->surveyors, thread) = (sm_surveyor){
             .finest_weight = {INFINITY},
-            .largest = sm_take(plan, "column ranges", length, sizeof(double)),
-            .finest = sm_take(plan, "column ranges", length, sizeof(double)),
+            .ranges.largest = sm_take(plan, "column ranges", length, sizeof(double)),
+            .ranges.finest = sm_take(plan, "column ranges", length, sizeof(double)),
         };
 }
 
@@ -51,8 +50,8 @@ static void survey_entries(const sm_kernel *kernel, const sm_surveyor *own, cons
         }
         kernel->survey(batch->values + first * batch->stride, 0, 1, true, count, largest, finest);
         for (size_t entry = 0; entry < count; entry++) {
-            double *high = own->largest + batch->indices[first + entry];
-            double *low = own->finest + batch->indices[first + entry];
+            double *high = own->ranges.largest + batch->indices[first + entry];
+            double *low = own->ranges.finest + batch->indices[first + entry];
             *high = *high > largest[entry] ? *high : largest[entry];
             *low = *low < finest[entry] ? *low : finest[entry];
         }
@@ -67,10 +66,11 @@ static sm_status survey_values(const sm_source *source, sm_surveyor *own, const 
         survey_entries(kernel, own, batch);
         return sm_check_batch(source->job, source->data, &points->stored);
     }
-    own->negative |= kernel->survey(batch->values, batch->stride, batch->count, points->wide,
-                                    points->columns, own->largest, own->finest);
+    own->ranges.negative |=
+        kernel->survey(batch->values, batch->stride, batch->count, points->wide, points->columns,
+                       own->ranges.largest, own->ranges.finest);
     for (uint32_t column = 0; column < points->columns; column++)
-        if (own->largest[column] > SM_LARGEST_VALUE)
+        if (own->ranges.largest[column] > SM_LARGEST_VALUE)
             return sm_check_batch(source->job, source->data, &points->stored);
     return SM_OK;
 }
@@ -116,7 +116,8 @@ static sm_status visit(void *state, unsigned thread, const sm_points *points)
     for (size_t point = 0; (points->weights || points->absent) && point < points->batch.count;
          point++)
         own->usable_rows -= sm_weight(points, point) == 0;
-    return survey_values(source, own, points);
+    SM_TRY(survey_values(source, own, points));
+    return sm_compact_points(&survey->compact, thread, points, &own->ranges);
 }
 
 static void combine(sm_job *job, sm_survey *survey, size_t length)
@@ -125,24 +126,25 @@ static void combine(sm_job *job, sm_survey *survey, size_t length)
     sm_surveyor *all = survey->surveyors;
     for (const sm_surveyor *own = all + 1; own < all + sm_threads(job); own++) {
         for (size_t column = 0; column < length; column++) {
-            all->largest[column] = fmax(all->largest[column], own->largest[column]);
-            all->finest[column] = fmin(all->finest[column], own->finest[column]);
+            all->ranges.largest[column] =
+                fmax(all->ranges.largest[column], own->ranges.largest[column]);
+            all->ranges.finest[column] =
+                fmin(all->ranges.finest[column], own->ranges.finest[column]);
         }
         all->largest_weight[0] = fmax(all->largest_weight[0], own->largest_weight[0]);
         all->finest_weight[0] = fmin(all->finest_weight[0], own->finest_weight[0]);
         all->usable_rows += own->usable_rows;
-        all->negative |= own->negative;
+        all->ranges.negative |= own->ranges.negative;
     }
-    sm_reduce_magnitudes(job, all->largest, length, SM_MAX);
-    sm_reduce_magnitudes(job, all->finest, length, SM_MIN);
+    sm_reduce_magnitudes(job, all->ranges.largest, length, SM_MAX);
+    sm_reduce_magnitudes(job, all->ranges.finest, length, SM_MIN);
     sm_reduce_magnitudes(job, all->largest_weight, 1, SM_MAX);
     sm_reduce_magnitudes(job, all->finest_weight, 1, SM_MIN);
     sm_reduce(job, &all->usable_rows, 1, SM_SUM);
-    memcpy(extent->largest, all->largest, length * sizeof(double));
-    memcpy(extent->finest, all->finest, length * sizeof(double));
+    memcpy(extent->largest, all->ranges.largest, length * sizeof(double));
+    memcpy(extent->finest, all->ranges.finest, length * sizeof(double));
     extent->largest_weight = survey->model->source.weights ? all->largest_weight[0] : 1;
     extent->finest_weight = survey->model->source.weights ? all->finest_weight[0] : 1;
-    survey->negative = all->negative;
     extent->known = true;
     extent->limbs = sm_count_limbs(&survey->model->source, extent);
     survey->model->usable_rows = (uint64_t)all->usable_rows;
@@ -155,10 +157,11 @@ static sm_status run(sm_job *job, void *state)
     size_t length = sm_extent_length(sm_columns(source));
     for (unsigned thread = 0; thread < sm_threads(job); thread++)
         for (size_t column = 0; column < length; column++) {
-            survey->surveyors[thread].largest[column] = 0;
-            survey->surveyors[thread].finest[column] = INFINITY;
+            survey->surveyors[thread].ranges.largest[column] = 0;
+            survey->surveyors[thread].ranges.finest[column] = INFINITY;
         }
     sm_begin_sweep_pass(source, "survey", survey->done++);
+    SM_TRY(sm_compact_begin(&survey->compact));
     SM_TRY(sm_run_sweep(&survey->sweep, visit, survey));
     combine(job, survey, length);
     if (takes_fingerprints(survey)) {
@@ -166,12 +169,13 @@ static sm_status run(sm_job *job, void *state)
         survey->model->weight_fingerprint = total_fingerprint(job, survey, 1);
     }
     sm_pass_end(job);
-    return SM_OK;
+    return sm_compact_end(&survey->compact, &survey->surveyors->ranges);
 }
 
 sm_phase sm_survey_phase(sm_survey *survey, sm_model *model)
 {
     *survey = (sm_survey){.model = model};
+    sm_compact_init(&survey->compact, model);
     return (sm_phase){.name = "survey",
                       .lay_out = lay_out,
                       .run = run,

@@ -2,12 +2,12 @@
 #ifndef SM_ENGINE_KMEANS_SURVEY_H
 #define SM_ENGINE_KMEANS_SURVEY_H
 
-#include "engine/kmeans/model.h"
+#include "engine/kmeans/compact.h"
 
 typedef struct sm_survey {
     sm_model *model;
     unsigned done; /* it runs again once the rows are standardized */
-    bool negative; /* some dense value of this rank is */
+    sm_compact compact;
     sm_sweep sweep;
     struct sm_surveyor *surveyors;
 } sm_survey;
