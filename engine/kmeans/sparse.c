@@ -58,7 +58,8 @@ static void put_exact(const sm_centers *centers, uint32_t center, size_t column,
         exact->values[column * exact->stride + center] = value;
 }
 
-static void put_value(const sm_centers *centers, uint32_t center, size_t column, double value)
+static inline void put_value(const sm_centers *centers, uint32_t center, size_t column,
+                             double value)
 {
     sm_center(centers, center)[column] = value;
     support_of(centers, center)[column / WORD_COLUMNS] |= (uint64_t)1 << column % WORD_COLUMNS;

@@ -17,8 +17,17 @@ static double signed_square(const sm_centers *centers, sm_row row, uint32_t cent
     return sum + centers->sparse.exact.squares[center];
 }
 
+/* Not inlined, gcc drops the call as useless. */
+static inline __attribute__((always_inline)) void prefetch(const sm_centers *centers, sm_row row,
+                                                           uint32_t center)
+{
+    for (uint32_t entry = 0; entry < row.length; entry++)
+        __builtin_prefetch(sm_center(centers, center) + row.indices[entry]);
+}
+
 double sm_sparse_square(const sm_centers *centers, sm_row row, uint32_t center)
 {
+    prefetch(centers, row, center);
     double square = signed_square(centers, row, center);
     return square < 0 ? 0 : square;
 }
@@ -59,9 +68,8 @@ static sm_nearest decide(const sm_sieve *sieve, uint32_t kept, const sm_centers 
                          sm_row row, double own)
 {
     for (uint32_t index = 0; index < sm_min(kept, PREFETCHED_CENTERS); index++)
-        for (uint32_t entry = 0; entry < row.length && sieve->overlaps[sieve->kept[index]] != 0;
-             entry++)
-            __builtin_prefetch(sm_center(centers, sieve->kept[index]) + row.indices[entry]);
+        if (sieve->overlaps[sieve->kept[index]] != 0)
+            prefetch(centers, row, sieve->kept[index]);
     sm_nearest nearest = {.square = INFINITY};
     for (uint32_t index = 0; index < kept; index++) {
         uint32_t center = sieve->kept[index];

@@ -67,7 +67,9 @@ static uint32_t limbs_for(const sm_sums *sums, bit_range range)
 static uint32_t typical_limbs(const sm_source *source)
 {
     sm_dtype dtype = source->data->rows.dtype;
-    uint32_t limbs = dtype == SM_FLOAT64 || source->cosine || source->standardized ? 3
+    /* Unlike dense values, the entries of sparse rows are seldom near 0. */
+    uint32_t widest = sm_sparse(source) ? 2 : 3;
+    uint32_t limbs = dtype == SM_FLOAT64 || source->cosine || source->standardized ? widest
                      : dtype != SM_FLOAT16 && sm_dtype_bytes(dtype) <= 2           ? 1
                                                                                    : 2;
     return limbs + (source->weights ? 2 : 0);
