@@ -38,8 +38,8 @@ def centers(laboratory: Laboratory) -> list[Row]:
 
 def edges(laboratory: Laboratory) -> list[Row]:
     """Saving the graph in the middle of its search"""
-    words = ["star", shapes.sparse_file(150_000, 100), "--threshold", 0.4]
-    return [cost(laboratory, "star, 150,000 rows of 100 words", words)]
+    words = ["star", shapes.sparse_file(130_000, 200), "--threshold", 0.2]
+    return [cost(laboratory, "star, 130,000 rows of 200 words", words)]
 
 
 EXPERIMENTS = [centers, edges]

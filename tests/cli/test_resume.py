@@ -197,20 +197,25 @@ def test_pairs_resume_with_the_whole_graph(starmeans):
 
 
 def start_with_unsaved_passes(starmeans, ranks, **how):
-    """Gives the launcher and the workers, just after the job's first save and a few more passes."""
+    """Gives the launcher and the workers, which stand still some passes after a save."""
     process = starmeans.start(*KMEANS, "--n-init", 10**9, "-o", "out", ranks=ranks, **how)
     assert process.stderr.readline().startswith(b"Found")
     workers = children(process) if ranks else [process.pid]
     # A young job saves nothing, and it ages without work too.
     send(workers, signal.SIGSTOP)
     time.sleep(3)
-    send(workers, signal.SIGCONT)
-    await_saves(process, 1)
-    written = [writes(workers[0])]
-    while len(set(written)) < 10:
-        written.append(writes(workers[0]))
-        time.sleep(0.01)
-    return process, workers
+    while True:
+        send(workers, signal.SIGCONT)
+        await_saves(process, 1)
+        saved = CHECKPOINT.read_bytes()
+        written = set()
+        while len(written) < 10:
+            written.add(writes(workers[0]))
+            time.sleep(0.01)
+        send(workers, signal.SIGSTOP)
+        saving = list(CHECKPOINT.parent.glob(".*checkpoint"))
+        if not saving and CHECKPOINT.read_bytes() == saved:
+            return process, workers
 
 
 def writes(worker):
@@ -226,7 +231,7 @@ def send(workers, number):
 def assert_saved_since(moment, process):
     process.communicate(timeout=PATIENCE_SECONDS)
     assert process.returncode != 0
-    assert CHECKPOINT.stat().st_mtime_ns >= moment
+    assert CHECKPOINT.stat().st_ctime_ns >= moment
     assert not Path("out").exists()
 
 
@@ -243,17 +248,30 @@ def test_a_signal_to_any_rank_saves_the_passes_since_the_last_checkpoint(starmea
     process, workers = start_with_unsaved_passes(starmeans, ranks)
     moment = file_time()
     send([workers[rank] for rank in chosen], signal.SIGTERM)
+    send(workers, signal.SIGCONT)
     assert_saved_since(moment, process)
 
 
 @pytest.mark.skipif(not LONG_TESTS, reason="STARMEANS_LONG_TESTS is not set")
 def test_so_does_a_signal_to_mpirun(starmeans):
-    """It waits for the timeout before it passes the signal on, and again before it kills."""
+    """It sends SIGCONT, SIGTERM and SIGKILL, with the timeout between them."""
     env = os.environ | {"OMPI_MCA_odls_base_sigkill_timeout": "3"}
     process, _ = start_with_unsaved_passes(starmeans, 2, env=env)
     moment = file_time() + 3 * 10**9
     process.terminate()
     assert_saved_since(moment, process)
+
+
+@pytest.mark.skipif(not LONG_TESTS, reason="STARMEANS_LONG_TESTS is not set")
+def test_a_second_signal_ends_the_wait_for_a_save(starmeans):
+    """No pass can end while the other rank stands still."""
+    process, workers = start_with_unsaved_passes(starmeans, 2)
+    send(workers[:1], signal.SIGTERM)
+    send(workers[:1], signal.SIGCONT)
+    assert any(b"signal again" in line for line in process.stderr)
+    send(workers[:1], signal.SIGTERM)
+    assert b"--resume" in process.communicate(timeout=PATIENCE_SECONDS)[1]
+    assert process.returncode != 0
 
 
 def test_a_signal_leaves_a_checkpoint_and_says_so(starmeans):
