@@ -17,10 +17,10 @@ static size_t term_length(const sm_source *source)
     return sm_sparse(source) ? source->data->rows.longest_row : sm_columns(source);
 }
 
-/* The zeros of a sparse column are added as one term. */
+/* add_zeros adds the weight of all rows at once. Without weights, the terms' range must hold it. */
 static double largest_term(const sm_source *source)
 {
-    return sm_sparse(source) ? (double)source->data->rows.count : 1;
+    return sm_sparse(source) && !source->weights ? (double)source->data->rows.count : 1;
 }
 
 static void lay_out(sm_plan *plan, void *state)
@@ -32,6 +32,8 @@ static void lay_out(sm_plan *plan, void *state)
         size_t length = sm_extent_length(sm_columns(source));
         moments->extent.largest = sm_take(plan, "column ranges", length, sizeof(double));
         moments->extent.finest = sm_take(plan, "column ranges", length, sizeof(double));
+        if (sm_sparse(source))
+            moments->extent.largest_weight *= 2 * (double)source->data->rows.count;
         moments->extent.limbs =
             sm_count_uniform_limbs(source, &moments->extent, largest_term(source), FINEST_SQUARE);
         moments->terms = sm_take(plan, "converted rows", term_length(source),
@@ -69,14 +71,17 @@ static void add_squares(const sm_moments *moments, unsigned thread, const sm_poi
     sm_sums_add(&moments->sums, thread, 0, row, true, weight);
 }
 
+/* Each row was added twice, so the sums hold twice the weight of all. A double may round that, and
+ * the zeros would then not cancel, so it is taken out in as many parts as it needs. */
 static void add_zeros(const sm_moments *moments)
 {
     const sm_model *model = moments->model;
-    uint32_t columns = sm_columns(&model->source);
-    for (uint32_t column = 0; column < columns; column++)
-        model->deviations[column] = scaled_square(model, column, 0);
-    sm_sums_add(&moments->sums, 0, 0, (sm_row){model->deviations, NULL, columns}, true,
-                model->total_weight);
+    sm_row halves = {model->deviations, NULL, sm_columns(&model->source)};
+    for (uint32_t column = 0; column < halves.length; column++)
+        model->deviations[column] = -scaled_square(model, column, 0) / 2;
+    do
+        sm_sums_add(&moments->sums, 0, 0, halves, true, -sm_sums_weight(&moments->sums, 0));
+    while (model->source.weights && sm_sums_weight(&moments->sums, 0) != 0);
 }
 
 static sm_status visit(void *state, unsigned thread, const sm_points *points)
@@ -138,6 +143,20 @@ static void prepare_squares(const sm_moments *moments)
             ldexp(0.25, -ilogb(fmax(model->extent.largest[column], 0x1p-1000)));
 }
 
+static void find_deviations(const sm_moments *moments)
+{
+    const sm_model *model = moments->model;
+    if (sm_sparse(&model->source))
+        add_zeros(moments);
+    sm_sums_divide(&moments->sums, 0, model->total_weight, model->deviations);
+    for (uint32_t column = 0; column < sm_columns(&model->source); column++) {
+        double deviation = sqrt(fmax(model->deviations[column], 0)) / model->factors[column];
+        /* The total weight is rounded, so even a constant column's mean can be off by an ulp. */
+        double noise = model->source.weights ? fabs(model->means[column]) * 0x1p-51 : 0;
+        model->deviations[column] = deviation > noise ? deviation : 0;
+    }
+}
+
 static sm_status run(sm_job *job, void *state)
 {
     sm_moments *moments = state;
@@ -147,8 +166,6 @@ static sm_status run(sm_job *job, void *state)
     SM_TRY(sm_sums_clear(&moments->sums));
     sm_begin_sweep_pass(&model->source, "moments", moments->squaring);
     SM_TRY(sm_run_sweep(&moments->sweep, visit, moments));
-    if (moments->squaring && sm_sparse(&model->source) && job->rank == 0)
-        add_zeros(moments);
     SM_TRY(sm_sums_total(&moments->sums));
     sm_pass_end(job);
     if (!moments->squaring) {
@@ -156,10 +173,7 @@ static sm_status run(sm_job *job, void *state)
         sm_sums_divide(&moments->sums, 0, model->total_weight, model->means);
         return SM_OK;
     }
-    sm_sums_divide(&moments->sums, 0, model->total_weight, model->deviations);
-    for (uint32_t column = 0; column < sm_columns(&model->source); column++)
-        model->deviations[column] =
-            sqrt(fmax(model->deviations[column], 0)) / model->factors[column];
+    find_deviations(moments);
     return model->options.standardize ? SM_OK : note_dominant_column(job, moments);
 }
 

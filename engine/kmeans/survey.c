@@ -37,11 +37,13 @@ static void lay_out(sm_plan *plan, void *state)
 }
 
 /* A run of sparse entries is surveyed as one row, and each then goes to its own column. */
-static void survey_entries(const sm_kernel *kernel, const sm_surveyor *own, const sm_batch *batch)
+static void survey_entries(const sm_kernel *kernel, const sm_surveyor *own, const sm_batch *batch,
+                           sm_range rows)
 {
-    uint64_t entries = batch->starts[batch->count] - batch->starts[0];
-    for (uint64_t first = 0; first < entries; first += RUN_ENTRIES) {
-        uint32_t count = (uint32_t)sm_min(entries - first, RUN_ENTRIES);
+    uint64_t end = batch->starts[rows.end] - batch->starts[0];
+    for (uint64_t first = batch->starts[rows.first] - batch->starts[0]; first < end;
+         first += RUN_ENTRIES) {
+        uint32_t count = (uint32_t)sm_min(end - first, RUN_ENTRIES);
         double largest[RUN_ENTRIES];
         double finest[RUN_ENTRIES];
         for (size_t entry = 0; entry < RUN_ENTRIES; entry++) {
@@ -58,17 +60,32 @@ static void survey_entries(const sm_kernel *kernel, const sm_surveyor *own, cons
     }
 }
 
+static void survey_rows(const sm_kernel *kernel, sm_surveyor *own, const sm_points *points,
+                        sm_range rows)
+{
+    const sm_batch *batch = &points->batch;
+    if (batch->starts)
+        survey_entries(kernel, own, batch, rows);
+    else
+        own->ranges.negative |= kernel->survey(sm_point(points, rows.first).values, batch->stride,
+                                               rows.end - rows.first, points->wide, points->columns,
+                                               own->ranges.largest, own->ranges.finest);
+}
+
 static sm_status survey_values(const sm_source *source, sm_surveyor *own, const sm_points *points)
 {
     const sm_kernel *kernel = source->job->kernel;
-    const sm_batch *batch = &points->batch;
-    if (batch->starts) {
-        survey_entries(kernel, own, batch);
-        return sm_check_batch(source->job, source->data, &points->stored);
+    /* The ranges set the precision of the deviations, on which a row of weight 0 has no bearing.
+     * Such points were checked when they were made. */
+    if (source->weights && source->standardized && !source->factors) {
+        for (size_t point = 0; point < points->batch.count; point++)
+            if (sm_weight(points, point) > 0)
+                survey_rows(kernel, own, points, (sm_range){point, point + 1});
+        return SM_OK;
     }
-    own->ranges.negative |=
-        kernel->survey(batch->values, batch->stride, batch->count, points->wide, points->columns,
-                       own->ranges.largest, own->ranges.finest);
+    survey_rows(kernel, own, points, (sm_range){0, points->batch.count});
+    if (points->batch.starts)
+        return sm_check_batch(source->job, source->data, &points->stored);
     for (uint32_t column = 0; column < points->columns; column++)
         if (own->ranges.largest[column] > SM_LARGEST_VALUE)
             return sm_check_batch(source->job, source->data, &points->stored);
@@ -145,9 +162,22 @@ static void combine(sm_job *job, sm_survey *survey, size_t length)
     memcpy(extent->finest, all->ranges.finest, length * sizeof(double));
     extent->largest_weight = survey->model->source.weights ? all->largest_weight[0] : 1;
     extent->finest_weight = survey->model->source.weights ? all->finest_weight[0] : 1;
-    extent->known = true;
-    extent->limbs = sm_count_limbs(&survey->model->source, extent);
     survey->model->usable_rows = (uint64_t)all->usable_rows;
+}
+
+/* Stored values were checked one by one, so only standardizing can have led this far. */
+static sm_status fit_grid(sm_model *model)
+{
+    const sm_source *source = &model->source;
+    for (uint32_t column = 0; column < sm_columns(source); column++)
+        if (model->extent.largest[column] > SM_LARGEST_VALUE)
+            return sm_fail(source->job->error, SM_BAD_INPUT,
+                           "%s: column %u has a value of more than %g standard deviations; leave "
+                           "out its row, which has next to no weight",
+                           sm_data_name(source->data), column, SM_LARGEST_VALUE);
+    model->extent.known = true;
+    model->extent.limbs = sm_count_limbs(source, &model->extent);
+    return SM_OK;
 }
 
 static sm_status run(sm_job *job, void *state)
@@ -169,6 +199,7 @@ static sm_status run(sm_job *job, void *state)
         survey->model->weight_fingerprint = total_fingerprint(job, survey, 1);
     }
     sm_pass_end(job);
+    SM_TRY(fit_grid(survey->model));
     return sm_compact_end(&survey->compact, &survey->surveyors->ranges);
 }
 

@@ -262,6 +262,61 @@ START_TEST(a_row_of_weight_zero_is_never_a_seed)
 }
 END_TEST
 
+/* Odd numbers take the rows as sparse ones. */
+static void standardize(const double *values, const double *weights, size_t rows, int number)
+{
+    sparse_input sparse;
+    const sm_data *forms[] = {dense_data(&input, values, SM_FLOAT64, rows, 4),
+                              sparse_data(&sparse, values, rows, 4)};
+    sm_kmeans_options options = sm_kmeans_defaults(2);
+    options.standardize = true;
+    options.weights = dense_data(&second_input, weights, SM_FLOAT64, rows, 1);
+    run_kmeans(&run, forms[number % 2], options,
+               (way){.spare_bytes = 1 << 20, .threads = 2, .ranks = 1 + number / 2 % 2});
+    free_sparse_data(&sparse);
+}
+
+static const double *deviations(void)
+{
+    assert_ok(&run.rig, run.status);
+    return (const double *)rig_array(&run.rig, "scaling.npy") + 4;
+}
+
+START_TEST(a_row_of_weight_zero_has_no_bearing_on_the_scaling)
+{
+    double values[] = {1, 0, 0.1, 7, 1e100, -1e38, 1e60, 0, 3, 5, 0.2, 8};
+    const double weights[] = {1, 0, 1};
+    standardize(values, weights, 3, _i);
+    ck_assert(deviations()[0] == 1 && deviations()[1] == 2.5 && deviations()[3] == 0.5);
+    ck_assert_double_eq_tol(deviations()[2], 0.05, 1e-17);
+    close_run(&run);
+    values[0] = 1e-250;
+    values[8] = 3e-250;
+    standardize(values, weights, 3, _i);
+    assert_refused(SM_BAD_INPUT, "column 0 has a value of more than 1e+140 standard deviations");
+}
+END_TEST
+
+/* Rows come in pairs of equal weight, on either side of the mean. */
+START_TEST(weights_whose_total_is_rounded_leave_deviations_right)
+{
+    uint64_t state = (uint64_t)_i;
+    double values[200][4];
+    double weights[200];
+    for (size_t row = 0; row < 200; row++) {
+        double side = row % 2 ? 1 : -1;
+        weights[row] = row % 2 ? weights[row - 1]
+                               : ldexp(random_uniform(&state), -(int)random_below(&state, 200));
+        memcpy(values[row], (double[]){0.7, 2024, 3e7 + side / 4, 1 + side}, sizeof *values);
+    }
+    standardize(*values, weights, 200, _i);
+    ck_assert(deviations()[0] == 1 && deviations()[1] == 1); /* constant columns keep their scale */
+    ck_assert_double_eq_tol(deviations()[2], 0.25, 1e-15);
+    ck_assert_double_eq_tol(deviations()[3], 1, 1e-15);
+    close_run(&run);
+}
+END_TEST
+
 START_TEST(cosine_ignores_length_and_leaves_zero_rows_out)
 {
     double *values = blobs(600, 3);
@@ -360,6 +415,8 @@ SUITE(kmeans_cases)
     tcase_add_test(tests, a_small_far_group_at_the_end_gets_a_seed);
     tcase_add_test(tests, whole_weights_act_as_repeated_rows);
     tcase_add_loop_test(tests, a_row_of_weight_zero_is_never_a_seed, 0, 2);
+    tcase_add_loop_test(tests, a_row_of_weight_zero_has_no_bearing_on_the_scaling, 0, 4);
+    tcase_add_loop_test(tests, weights_whose_total_is_rounded_leave_deviations_right, 0, 24);
     tcase_add_test(tests, cosine_ignores_length_and_leaves_zero_rows_out);
     tcase_add_test(tests, rows_with_missing_cells_are_left_out);
     tcase_add_test(tests, restarts_keep_the_lowest_inertia);
