@@ -14,9 +14,11 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
+    SMALL_INPUT_BYTES = 256 * 1024,
     FIRST_TRIAL_BYTES = 256 * 1024,
     MOST_TRIALS = 16
 };
@@ -172,11 +174,24 @@ static sm_settings job_settings(session *session)
     };
 }
 
+/* A small job would touch a few bytes of each, and clearing them would be most of its time. */
+static bool wants_huge_pages(const session *session)
+{
+    const call *call = session->call;
+    uint64_t bytes = 0;
+    for (size_t index = 0; index < call->operand_count && bytes < SMALL_INPUT_BYTES; index++) {
+        struct stat status;
+        bool sized = stat(call->operands[index], &status) == 0 && S_ISREG(status.st_mode);
+        bytes += sized ? (uint64_t)status.st_size : SMALL_INPUT_BYTES;
+    }
+    return bytes >= SMALL_INPUT_BYTES && !session->backend->map;
+}
+
 /* The workspace is given back at the end, so that what follows has the whole budget. */
 static sm_status run_job(session *session, const sm_settings *how, size_t bytes)
 {
     workspace *space = &session->workspace;
-    SM_TRY(map_workspace(space, bytes, !session->backend->map && !how->dry_run, session->error));
+    SM_TRY(map_workspace(space, bytes, wants_huge_pages(session) && !how->dry_run, session->error));
     sm_status status = sm_job_open(&session->job, how, space->memory, bytes, session->error);
     if (status == SM_OK) {
         watch_job(session->job);

@@ -82,6 +82,8 @@ def test_a_file_many_times_the_budget(starmeans, backend):
 def test_a_tiny_job_touches_little_of_a_large_budget(starmeans):
     starmeans("kmeans", blobs(rows=150), "-k", 3, "-o", "a", "--memory", "4G").assert_within("8M")
     starmeans("star", blobs(rows=150), "-o", "b", "--memory", "4G").assert_within("12M")
+    np.savetxt("table.csv", np.load(blobs(rows=150)), delimiter=",")
+    starmeans("kmeans", "table.csv", "-k", 3, "-o", "c", "--memory", "4G").assert_within("8M")
 
 
 def test_long_lists_of_inputs_and_passes_fit(starmeans):
