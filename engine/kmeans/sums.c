@@ -8,7 +8,10 @@ enum {
     SUM_BITS = 60, /* of a top limb, for a value and the number of rows */
     ROWS_BETWEEN_CARRIES = 4096,
     LOWEST_EXPONENT = DBL_MIN_EXP - DBL_MANT_DIG,
-    PRIVATE_COPY_BYTES = 2 << 20, /* larger sums have too many clusters for threads to meet */
+    /* Threads share sums that are costly to merge, if each has so many clusters that they seldom
+     * meet. */
+    PRIVATE_COPY_BYTES = 2 << 20,
+    SHARED_CLUSTERS = 8,
     MESSAGE_LIMBS = 4096,
     MOVES_AHEAD = 2
 };
@@ -148,7 +151,9 @@ void sm_take_sums(sm_plan *plan, sm_sums *sums, const sm_source *source, const s
     sums->weight_grid = (sm_grid){1, first_limb, rounders};
     sums->grid = (sm_grid){sm_columns(source), first_limb ? first_limb + 1 : NULL, rounders};
     uint64_t limbs = (uint64_t)count * sums->cluster_limbs;
-    uint64_t affordable = sm_min(plan->room / 2 / plan->threads, PRIVATE_COPY_BYTES);
+    uint64_t affordable = plan->room / 2 / plan->threads;
+    if (count >= (uint64_t)SHARED_CLUSTERS * plan->threads)
+        affordable = sm_min(affordable, PRIVATE_COPY_BYTES);
     sums->copies = limbs <= affordable / sizeof(sm_limb) ? plan->threads : 1;
     sums->limbs = sm_take(plan, "sums", limbs, sums->copies * sizeof(sm_limb));
     /* Merging visits all columns anyway. */
