@@ -60,7 +60,7 @@ typedef struct sm_drifts {
 } sm_drifts;
 
 /* Rows that search the panels together. Arrays by row have room for SM_PANEL_CENTERS more than the
- * capacity, but for the three that are the kernel's. */
+ * capacity, but for the last three. */
 typedef struct sm_board {
     uint32_t capacity;
     uint32_t rows;
@@ -75,16 +75,27 @@ typedef struct sm_board {
     float *scale; /* these three as in a tile */
     float *square;
     float *error;
-    float *reach; /* at least the length of the true row */
-    float *limits;
+    float *reach;  /* at least the length of the true row */
+    float *limits; /* the highest score of a rival, when the last were found */
 
     uint32_t active_count;
     uint32_t *active; /* rows */
-    int32_t *rivals;  /* the places of theirs, in that order */
+    uint32_t *rivals; /* the places of theirs, in that order */
 
     uint32_t *words; /* sm_probe_words for each row */
     float *scores;   /* by group, row and place in the group */
     float *lowest;   /* by row and group, in whole panels; infinite between searches */
 } sm_board;
+
+static inline float *sm_scores_of(const sm_panels *panels, const sm_board *board, size_t group,
+                                  size_t row)
+{
+    return board->scores + (group * board->capacity + row) * panels->group_size;
+}
+
+static inline float *sm_lowest_of(const sm_panels *panels, const sm_board *board, size_t row)
+{
+    return board->lowest + row * sm_round_up(panels->groups, SM_PANEL_CENTERS);
+}
 
 #endif

@@ -33,7 +33,7 @@ ENTRY void conclude(const sm_panels *shared_panels, const sm_board *shared_board
     for (uint32_t row = 0; row < board.rows; row++) {
         row_errors errors = errors_of(all(board.square[row]), all(board.error[row]),
                                       all(board.reach[row]), &panels.spread);
-        float *lowest = lowest_of(&panels, &board, row);
+        float *lowest = sm_lowest_of(&panels, &board, row);
         uint16_t *levels = board.bounds[row]->levels;
         for (uint32_t first = 0; first < panels.groups; first += LANES) {
             floats lower = lower_bound(&errors, &panels.spread, (floats)load(lowest + first));

@@ -97,16 +97,6 @@ INLINE floats least_of_each(const floats lowest[BLOCK_ROWS])
         lesser_halves(lesser_halves(lowest[0], lowest[2]), lesser_halves(lowest[1], lowest[3])));
 }
 
-INLINE float *scores_of(const sm_panels *panels, const sm_board *board, size_t group, size_t row)
-{
-    return board->scores + (group * board->capacity + row) * panels->group_size;
-}
-
-INLINE float *lowest_of(const sm_panels *panels, const sm_board *board, size_t row)
-{
-    return board->lowest + row * sm_round_up(panels->groups, SM_PANEL_CENTERS);
-}
-
 /* Scores a block of rows against the first `size` places of a group, which are all. */
 INLINE void try_block(const sm_panels *panels, const sm_board *board, bool bytes, uint32_t group,
                       uint32_t size, const uint32_t *list)
@@ -141,7 +131,7 @@ INLINE void try_block(const sm_panels *panels, const sm_board *board, bool bytes
     floats least = least_of_each(lowest);
     UNROLLED
     for (int index = 0; index < BLOCK_ROWS; index++)
-        lowest_of(panels, board, list[index])[group] = least[index];
+        sm_lowest_of(panels, board, list[index])[group] = least[index];
 }
 
 /* Lists the rows that need a group, and fills the last block with repeats. */
@@ -202,9 +192,9 @@ INLINE void replace_value(float *values, uint32_t index, floats value)
 INLINE void strike(const sm_panels *panels, const sm_board *board, uint32_t row, uint32_t group,
                    uint32_t within)
 {
-    float *scores = scores_of(panels, board, group, row);
+    float *scores = sm_scores_of(panels, board, group, row);
     replace_value(scores, within, all(INFINITY));
-    replace_value(lowest_of(panels, board, row), group, least_value(scores, panels->group_size));
+    replace_value(sm_lowest_of(panels, board, row), group, least_value(scores, panels->group_size));
 }
 
 /* Of the rows that have tried their own center's group. */
@@ -235,19 +225,19 @@ ENTRY void try_groups(const sm_panels *panels, sm_board *board)
     board->active_count = board->rows;
 }
 
-INLINE int32_t strike_lowest(const sm_panels *panels, const sm_board *board, uint32_t row)
+INLINE uint32_t strike_lowest(const sm_panels *panels, const sm_board *board, uint32_t row)
 {
-    float *lowest = lowest_of(panels, board, row);
+    float *lowest = sm_lowest_of(panels, board, row);
     floats least = least_value(lowest, panels->groups);
     uint32_t group = (uint32_t)__builtin_ctzll(values_within(lowest, panels->groups, least));
-    float *scores = scores_of(panels, board, group, row);
+    float *scores = sm_scores_of(panels, board, group, row);
     uint32_t within = 0;
     uint64_t found = 0;
     while (!(found = values_within(scores + within, SM_PANEL_CENTERS, least)))
         within += SM_PANEL_CENTERS;
     within += (uint32_t)__builtin_ctzll(found);
     strike(panels, board, row, group, within);
-    return (int32_t)(group * panels->group_size + within);
+    return group * panels->group_size + within;
 }
 
 ENTRY void find_rivals(const sm_panels *shared_panels, sm_board *shared_board)
@@ -264,7 +254,7 @@ ENTRY void find_rivals(const sm_panels *shared_panels, sm_board *shared_board)
     uint32_t kept = 0;
     for (uint32_t index = 0; index < board.active_count; index++) {
         uint32_t row = board.active[kept] = board.active[index];
-        kept += values_within(lowest_of(&panels, &board, row), panels.groups,
+        kept += values_within(sm_lowest_of(&panels, &board, row), panels.groups,
                               all(board.limits[row])) != 0;
     }
     for (uint32_t index = 0; index < kept; index++)

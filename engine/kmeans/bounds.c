@@ -8,7 +8,8 @@ enum {
     CACHED_SCORES = 128 * 1024,
     FLOAT_BOARDS = 32,
     STEP = SM_PANEL_CENTERS, /* rows that are measured together, and then rounded while in cache */
-    BYTE_DUELS = 8           /* a row with more rivals than this goes on in floats */
+    BYTE_DUELS = 8,          /* a row with more rivals than this goes on in floats */
+    ORDERED_DUELS = 16       /* with still more, their scores no longer tell the likeliest */
 };
 
 typedef struct sm_pruner {
@@ -65,7 +66,7 @@ static void take_pruner(sm_plan *plan, sm_pruner *own, const sm_groups *groups, 
         .values = sm_take(plan, "tiles", padded, sizeof(void *)),
         .bounds = sm_take(plan, "tiles", padded, sizeof(void *)),
         .upper = sm_take(plan, "tiles", padded, sizeof(float)),
-        .own_places = sm_take(plan, "tiles", padded, sizeof(int32_t)),
+        .own_places = sm_take(plan, "tiles", padded, sizeof(uint32_t)),
         .own_groups = sm_take(plan, "tiles", padded, sizeof(uint32_t)),
         .needs = {sm_take(plan, "tiles", padded, sizeof(uint32_t)),
                   sm_take(plan, "tiles", padded, sizeof(uint32_t))},
@@ -75,7 +76,7 @@ static void take_pruner(sm_plan *plan, sm_pruner *own, const sm_groups *groups, 
         .reach = sm_take(plan, "tiles", padded, sizeof(float)),
         .limits = sm_take(plan, "tiles", padded, sizeof(float)),
         .active = sm_take(plan, "tiles", padded, sizeof(uint32_t)),
-        .rivals = sm_take(plan, "tiles", padded, sizeof(int32_t)),
+        .rivals = sm_take(plan, "tiles", padded, sizeof(uint32_t)),
         .words = sm_take(plan, "tiles", rows, words * sizeof(uint32_t)),
         .scores = sm_take(plan, "tiles", rows, places * sizeof(float)),
         .lowest = sm_take(plan, "tiles", rows, lowest * sizeof(float)),
@@ -134,7 +135,7 @@ static uint32_t doubt_all(const batch_work *work)
 static void measure(const batch_work *work, pairing *pairs)
 {
     const sm_centers *centers = work->centers;
-    if (work->groups->used.floats) {
+    if (work->groups->keeps_floats) {
         const void *values[STEP];
         for (uint32_t pair = 0; pair < pairs->count; pair++)
             values[pair] = values_of(work, pairs->points[pair]);
@@ -221,37 +222,76 @@ static void duel(const batch_work *work, uint32_t row, int32_t rival, float lowe
     *level = (uint16_t)(lost < (float)*level ? lost : (float)*level);
 }
 
-static void duel_rivals(const batch_work *work)
+/* Each row meets the center at its place. */
+static void duel_some(const batch_work *work, const uint32_t *rows, const uint32_t *places,
+                      uint32_t count)
 {
-    const sm_board *board = work->board;
-    for (uint32_t first = 0; first < board->active_count; first += STEP) {
-        pairing rivals = {.count = (uint32_t)sm_min(board->active_count - first, STEP)};
-        for (uint32_t pair = 0; pair < rivals.count; pair++) {
-            rivals.points[pair] = work->pruner->points[board->active[first + pair]];
-            rivals.centers[pair] = (int32_t)work->groups->members[board->rivals[first + pair]];
-        }
-        measure(work, &rivals);
-        for (uint32_t pair = 0; pair < rivals.count; pair++)
-            duel(work, board->active[first + pair], rivals.centers[pair], rivals.lower[pair],
-                 rivals.upper[pair]);
+    pairing rivals = {.count = count};
+    for (uint32_t pair = 0; pair < count; pair++) {
+        rivals.points[pair] = work->pruner->points[rows[pair]];
+        rivals.centers[pair] = (int32_t)work->groups->members[places[pair]];
     }
+    measure(work, &rivals);
+    for (uint32_t pair = 0; pair < count; pair++)
+        duel(work, rows[pair], rivals.centers[pair], rivals.lower[pair], rivals.upper[pair]);
 }
 
-/* Each row meets its rivals, the likeliest first, until its bound rules out the rest. Returns the
- * number of duels. */
-static uint64_t settle_board(const batch_work *work, sm_precision precision, uint32_t most_duels)
+/* Each row meets up to `rounds` rivals, the likeliest first, until its bound rules out the rest.
+ * Returns the number of duels. */
+static uint64_t duel_in_order(const batch_work *work, const sm_panels *panels, uint32_t rounds)
 {
-    const sm_panels *panels = &work->groups->panels[precision];
-    work->kernel->try_groups(panels, work->board);
+    sm_board *board = work->board;
+    work->kernel->try_groups(panels, board);
     uint64_t duels = 0;
-    for (uint32_t round = 0; round < most_duels && work->board->active_count; round++) {
-        work->kernel->find_rivals(panels, work->board);
-        duel_rivals(work);
-        duels += work->board->active_count;
+    for (uint32_t round = 0; round < rounds && board->active_count; round++) {
+        work->kernel->find_rivals(panels, board);
+        for (uint32_t first = 0; first < board->active_count; first += STEP)
+            duel_some(work, board->active + first, board->rivals + first,
+                      (uint32_t)sm_min(board->active_count - first, STEP));
+        duels += board->active_count;
     }
+    return duels;
+}
+
+/* Tight groups far from the origin leave a row hundreds of rivals, too many to pick one by one. */
+static void duel_the_rest(const batch_work *work, const sm_panels *panels, uint32_t row)
+{
+    float *lowest = sm_lowest_of(panels, work->board, row);
+    float limit = work->board->limits[row];
+    uint32_t rows[STEP];
+    uint32_t places[STEP];
+    uint32_t count = 0;
+    for (uint32_t pair = 0; pair < STEP; pair++)
+        rows[pair] = row;
+    for (uint32_t group = 0; group < panels->groups; group++) {
+        if (lowest[group] > limit)
+            continue;
+        const float *scores = sm_scores_of(panels, work->board, group, row);
+        lowest[group] = limit; /* all that are ruled out score more */
+        for (uint32_t within = 0; within < panels->group_size; within++) {
+            places[count] = group * panels->group_size + within;
+            count += scores[within] <= limit;
+            if (count == STEP)
+                duel_some(work, rows, places, STEP);
+            count %= STEP;
+        }
+    }
+    duel_some(work, rows, places, count);
+}
+
+static void clear_board(const batch_work *work, const sm_panels *panels)
+{
     work->kernel->conclude(panels, work->board);
     work->board->rows = 0;
-    return duels;
+}
+
+static void settle_board(const batch_work *work, sm_precision precision)
+{
+    const sm_panels *panels = &work->groups->panels[precision];
+    duel_in_order(work, panels, ORDERED_DUELS);
+    for (uint32_t index = 0; index < work->board->active_count; index++)
+        duel_the_rest(work, panels, work->board->active[index]);
+    clear_board(work, panels);
 }
 
 static void search_board(const batch_work *work)
@@ -261,21 +301,23 @@ static void search_board(const batch_work *work)
     sm_precision precision = first_precision(work);
     pruner->float_boards -= pruner->float_boards > 0;
     if (precision == SM_FLOATS || !work->groups->used.floats) {
-        settle_board(work, precision, UINT32_MAX);
+        settle_board(work, precision);
         return;
     }
     /* A duel costs about what floats cost beyond bytes for two panels. */
     uint64_t panels = work->groups->count * work->groups->size / SM_PANEL_CENTERS;
     uint64_t affordable = board->rows * sm_min(1 + panels / 4, BYTE_DUELS - 2);
-    if (settle_board(work, SM_BYTES, BYTE_DUELS) > affordable + board->capacity / 2)
+    const sm_panels *bytes = &work->groups->panels[SM_BYTES];
+    if (duel_in_order(work, bytes, BYTE_DUELS) > affordable + board->capacity / 2)
         pruner->float_boards = FLOAT_BOARDS;
+    clear_board(work, bytes);
     for (uint32_t index = 0; index < board->active_count; index++) {
         uint32_t row = board->active[index];
         enlist(work, pruner->points[row], pruner->own_lower[row], board->upper[row]);
     }
     work->kernel->round(&work->centers->frame, SM_FLOATS, board, 0);
     if (board->rows)
-        settle_board(work, SM_FLOATS, UINT32_MAX);
+        settle_board(work, SM_FLOATS);
 }
 
 void sm_relabel(const sm_pruning *pruning, unsigned thread, const sm_points *points, bool blank,

@@ -22,6 +22,11 @@ static bool uses(const sm_groups *groups, sm_precision precision)
     return precision == SM_BYTES ? groups->used.bytes : groups->used.floats;
 }
 
+static bool keeps_words(const sm_groups *groups, sm_precision precision)
+{
+    return precision == SM_FLOATS && groups->keeps_floats;
+}
+
 static size_t panel_count(const sm_groups *groups)
 {
     return (size_t)groups->count * (groups->size / SM_PANEL_CENTERS);
@@ -39,13 +44,15 @@ void sm_take_groups(sm_plan *plan, sm_groups *groups, const sm_centers *centers,
         .means = sm_take(plan, "groups of centers", centers->columns, 2 * sizeof(double)),
         .used = sm_choose_precisions(plan, centers->columns, k, false),
     };
+    size_t float_bytes = k * sm_probe_words(SM_FLOATS, centers->columns) * sizeof(float);
+    groups->keeps_floats = groups->used.floats && (groups->used.bytes || float_bytes < plan->room);
     for (sm_precision precision = SM_BYTES; precision <= SM_FLOATS; precision++) {
         if (!uses(groups, precision))
             continue;
         uint32_t depth = sm_depth(precision, centers->columns);
         groups->probes[precision] = sm_take(plan, "rounded centers", k, sizeof(sm_probe));
         groups->words[precision] =
-            sm_take(plan, "rounded centers", precision == SM_BYTES ? plan->threads : k,
+            sm_take(plan, "rounded centers", keeps_words(groups, precision) ? k : plan->threads,
                     sm_probe_words(precision, centers->columns) * sizeof(uint32_t));
         groups->panels[precision] = (sm_panels){
             .memory = sm_take(plan, "rounded centers", panel_count(groups), sm_panel_bytes(depth)),
@@ -132,8 +139,8 @@ static void place_panel(const sm_groups *groups, sm_precision precision, uint64_
             continue;
         sm_probe *probe = &groups->probes[precision][center];
         uint32_t *words =
-            groups->words[precision] +
-            (precision == SM_BYTES ? thread : center) * sm_probe_words(precision, centers->columns);
+            groups->words[precision] + (keeps_words(groups, precision) ? center : thread) *
+                                           sm_probe_words(precision, centers->columns);
         sm_encode_center(centers, precision, center, words, probe);
         centers->kernel->place(panels, (uint32_t)place, probe);
     }

@@ -18,9 +18,10 @@ typedef struct sm_groups {
     double *means;     /* two, while groups are formed */
 
     sm_precisions used;
-    sm_panels panels[2]; /* this and the next by precision */
-    sm_probe *probes[2]; /* by center; only floats keep their words */
-    uint32_t *words[2];  /* bytes for each thread, floats for each center */
+    bool keeps_floats;   /* the float probes keep their words, to measure distances by */
+    sm_panels panels[2]; /* this and the next two by precision */
+    sm_probe *probes[2]; /* by center */
+    uint32_t *words[2];  /* for each center if they are kept, or else for each thread */
     sm_drifts drifts;
 } sm_groups;
 
