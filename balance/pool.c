@@ -1,5 +1,7 @@
 #include "balance/pool.h"
 
+#include "balance/sanitizers.h"
+
 #include <link.h>
 #include <stdalign.h>
 #include <stdbool.h>
@@ -16,7 +18,7 @@ struct sm_pool_member {
 };
 
 /* Sanitizers need stacks of their own choosing. */
-#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+#ifdef SM_SANITIZED
 #define OWN_STACKS false
 #else
 #define OWN_STACKS true

@@ -1,5 +1,6 @@
 #include "cli/budget.h"
 
+#include "balance/sanitizers.h"
 #include "cli/machine.h"
 #include "engine/arithmetic.h"
 
@@ -27,7 +28,7 @@ static const overhead launched = {17 * MEBIBYTE, 11 * MEBIBYTE};
 /* A system whose libraries or pages are larger shows it while the process loads. */
 static size_t excess_over(const overhead *usual)
 {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#ifdef SM_SANITIZED
     uint64_t peak = 0; /* a sanitizer's memory is not the program's */
 #else
     uint64_t peak = peak_resident_bytes();

@@ -27,8 +27,7 @@ typedef struct conveyor {
 
 unsigned sm_conveyor_threads(const sm_job *job)
 {
-    return (unsigned)sm_clamp((job->capacity - job->used) / BYTES_PER_THREAD, 1,
-                              SM_CONVEYOR_THREADS);
+    return (unsigned)sm_clamp(sm_free_bytes(job) / BYTES_PER_THREAD, 1, SM_CONVEYOR_THREADS);
 }
 
 static bool is_ready(const conveyor *line, unsigned station)

@@ -1,10 +1,11 @@
 #include "engine/plan.h"
 
+#include "balance/sanitizers.h"
 #include "engine/arithmetic.h"
 
 #include <assert.h>
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef SM_ADDRESS_SANITIZER
 #include <sanitizer/asan_interface.h>
 #else
 #define ASAN_POISON_MEMORY_REGION(address, bytes) ((void)(address), (void)(bytes))

@@ -59,8 +59,8 @@ sm_status sm_add_shard(sm_importer *importer, size_t number, const sm_shard *sha
     }
     if (shard->rows.columns != whole->columns)
         return sm_fail(importer->job->error, SM_BAD_INPUT,
-                       "%s: it has %u columns, but the files before it have %u", input->path,
-                       shard->rows.columns, whole->columns);
+                       "%s: it has %u column%s, but the files before it have %u", input->path,
+                       shard->rows.columns, shard->rows.columns == 1 ? "" : "s", whole->columns);
     return append(importer, shard);
 }
 

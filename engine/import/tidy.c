@@ -173,8 +173,7 @@ sm_status sm_tidy_rows(sm_job *job, const sm_rows *rows, bool *tidy)
     tidying work = {.job = job, .rows = rows};
     sm_phase phase = {.name = "sort rows", lay_out, tidy_all, &work, SM_ALL_THREADS};
     *tidy = false;
-    if (rows->longest_row > rows->columns ||
-        sm_phase_floor(job, &phase) > job->capacity - job->used)
+    if (rows->longest_row > rows->columns || sm_phase_floor(job, &phase) > sm_free_bytes(job))
         return SM_OK;
     SM_TRY(sm_phase_run(job, &phase));
     *tidy = !work.untidy;

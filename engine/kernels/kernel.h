@@ -150,7 +150,7 @@ typedef struct sm_grid {
 
 typedef int64_t sm_limb[SM_SUM_COLUMNS];
 
-/* The filter for sparse rows works on terms, whose weights are fractions of 2^16. */
+/* The filter for pairs of sparse rows works on terms, whose weights are fractions of 2^16. */
 enum {
     SM_SWEEP_STEP = 32,
     SM_SWEEP_ROWS = 4 * SM_SWEEP_STEP
@@ -180,19 +180,19 @@ typedef struct sm_hits {
     uint64_t rows[SM_SWEEP_ROWS / 64];
 } sm_hits;
 
-struct sm_panels;
-struct sm_board;
-struct sm_drifts;
-
 typedef struct sm_gower_column {
     float cells[SM_GOWER_ROWS];
     float caps[SM_GOWER_ROWS];
 } sm_gower_column;
 
+struct sm_panels;
+struct sm_board;
+struct sm_drifts;
+
 typedef struct sm_kernel {
     const char *name;
 
-    /* The filter. */
+    /* The filter on tiles. */
     void (*pack)(const sm_frame *frame, sm_precision precision, const void *const *rows,
                  uint32_t count, sm_tile *tile, uint32_t *staging);
     void (*encode)(const sm_frame *frame, sm_precision precision, const void *row, uint32_t *words,
@@ -210,16 +210,8 @@ typedef struct sm_kernel {
      * `losses` must be 0 from `labels` on. */
     uint32_t (*spend)(const int32_t *losses, uint32_t labels, int32_t *words, uint32_t first,
                       uint32_t end, uint32_t *spent);
-    /* A probe hits every row with which its products add up to limit * 2^16, and none with which
-     * they fall short by more than its count * 2^16. The limit is below 2^16. */
-    void (*sweep)(const sm_sparse_tile *tile, const sm_term *terms, const sm_span *probes,
-                  size_t count, int32_t limit, sm_hits *hits);
-    /* Keeps, in order, each center whose defined square from a sparse row may be the least, and at
-     * most |row|^2 + limit. */
-    sm_screened (*screen)(const sm_column_table *table, const sm_screened_row *row, float limit,
-                          const sm_sieve *sieve);
 
-    /* The filter on panels, whose types are in board.h. */
+    /* The filter on boards, whose types are in board.h. */
     void (*place)(const struct sm_panels *panels, uint32_t place, const sm_probe *probe);
     /* Loosens the bounds of `count` rows that have a label, and lists those in which they meet. */
     uint32_t (*loosen)(const struct sm_drifts *drifts, const int32_t *labels, void *bounds,
@@ -241,6 +233,25 @@ typedef struct sm_kernel {
     /* Lowers each row's levels to what the scores that are left prove. */
     void (*conclude)(const struct sm_panels *panels, const struct sm_board *board);
 
+    /* Sparse rows against centers, whose types are in sparse_types.h. */
+    /* Keeps, in order, each center whose defined square from a sparse row may be the least, and at
+     * most |row|^2 + limit. */
+    sm_screened (*screen)(const sm_column_table *table, const sm_screened_row *row, float limit,
+                          const sm_sieve *sieve);
+    /* |c|^2 + the sum of x (x - 2c) over the entries in order, for `count` centers, rounded up. */
+    void (*sparse_distances)(const double *values, const uint32_t *indices, uint32_t length,
+                             const sm_exact_table *centers, size_t count, double *squares);
+
+    /* Filters for pairs of rows: sparse ones, and those of a table. */
+    /* A probe hits every row with which its products add up to limit * 2^16, and none with which
+     * they fall short by more than its count * 2^16. The limit is below 2^16. */
+    void (*sweep)(const sm_sparse_tile *tile, const sm_term *terms, const sm_span *probes,
+                  size_t count, int32_t limit, sm_hits *hits);
+    /* For `count` tiles of `columns` each: a bit for each row whose sum of min(|cell - row|, cap),
+     * over the columns in which `row` is not NaN, is at most `limit`. */
+    void (*gower)(const sm_gower_column *tiles, size_t count, const float *row, uint32_t columns,
+                  float limit, uint32_t *near);
+
     /* Conversions. The one to floats is for the types that they hold exactly. */
     void (*to_doubles)(const void *values, sm_dtype dtype, size_t count, double *doubles);
     void (*to_floats)(const void *values, sm_dtype dtype, size_t count, float *floats);
@@ -253,16 +264,9 @@ typedef struct sm_kernel {
     double (*dot)(const void *a, const void *b, bool wide, uint32_t columns);
     /* (x - shift) * factor for each column, or x * factors[0] without shifts. */
     void (*rescale)(double *row, const double *shifts, const double *factors, uint32_t columns);
-    /* |c|^2 + the sum of x (x - 2c) over the entries in order, for `count` centers, rounded up. */
-    void (*sparse_distances)(const double *values, const uint32_t *indices, uint32_t length,
-                             const sm_exact_table *centers, size_t count, double *squares);
     /* center = keep * center + take * row. Returns about the square of the center's step. */
     double (*pull)(double *center, const void *row, bool wide, double keep, double take,
                    uint32_t columns);
-    /* For `count` tiles of `columns` each: a bit for each row whose sum of min(|cell - row|, cap),
-     * over the columns in which `row` is not NaN, is at most `limit`. */
-    void (*gower)(const sm_gower_column *tiles, size_t count, const float *row, uint32_t columns,
-                  float limit, uint32_t *near);
 
     /* Exact sums. For each column of `count` rows, `survey` raises `largest` to any magnitude (to
      * infinity for a NaN) and lowers `finest` to any lowest set bit. Both have whole groups of

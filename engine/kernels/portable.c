@@ -12,7 +12,6 @@ enum {
 };
 
 typedef int16_t shorts __attribute__((vector_size(4 * LANES)));
-typedef uint32_t bits32 __attribute__((vector_size(4 * LANES)));
 
 INLINE ints load_some(const void *from, uint32_t count)
 {

@@ -7,8 +7,6 @@ enum {
     ENTRIES_AHEAD = 160
 };
 
-typedef uint32_t words32 __attribute__((vector_size(4 * LANES)));
-
 typedef struct screening {
     const sm_column_table *table;
     sm_screened_row row;
@@ -59,7 +57,7 @@ INLINE void screen_block(screening *work, size_t first, int vectors)
             if (vector % LINE_VECTORS == 0)
                 __builtin_prefetch(later + vector * 2 * LANES);
             ints pairs = load(line + vector * 2 * LANES);
-            floats halves[2] = {(floats)((words32)pairs << 16), (floats)(pairs & -0x10000)};
+            floats halves[2] = {(floats)((bits32)pairs << 16), (floats)(pairs & -0x10000)};
             UNROLLED
             for (int half = 0; half < 2; half++) {
                 dots[vector][half] = multiply_add(value, halves[half], dots[vector][half]);

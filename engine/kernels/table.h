@@ -17,15 +17,23 @@
 #include "engine/kernels/levels.h"
 #include "engine/kernels/packing.h"
 
-#define KERNEL_TABLE(kernel_name)                                                                  \
-    {                                                                                              \
-        .name = (kernel_name), .pack = pack, .round = round_board, .place = place_probe,           \
-        .try_groups = try_groups, .measure = measure, .reopen = reopen,                            \
-        .find_rivals = find_rivals, .conclude = conclude, .loosen = loosen, .encode = encode,      \
-        .score = score, .rank = rank, .select = select_rows, .judge = judge, .spend = spend,       \
-        .sweep = sweep, .to_doubles = to_doubles, .to_floats = to_floats, .to_bytes = to_bytes,    \
-        .squared_distance = squared_distance, .dot = dot, .rescale = rescale, .pull = pull,        \
-        .screen = screen, .sparse_distances = sparse_distances, .divide_groups = divide_groups,    \
-        .survey = survey, .add_row = add_row, .add_entries = add_entries, .carry = carry,          \
-        .divide = divide, .gower = gower,                                                          \
-    }
+/* clang-format off */
+#define KERNEL_TABLE(kernel_name) {                                                                \
+    .name = (kernel_name),                                                                         \
+    /* tiles */                                                                                    \
+    .pack = pack, .encode = encode, .score = score, .rank = rank, .select = select_rows,           \
+    .judge = judge, .spend = spend,                                                                \
+    /* boards */                                                                                   \
+    .place = place_probe, .loosen = loosen, .measure = measure, .reopen = reopen,                  \
+    .round = round_board, .try_groups = try_groups, .find_rivals = find_rivals,                    \
+    .conclude = conclude,                                                                          \
+    /* sparse rows, and pairs of rows */                                                           \
+    .screen = screen, .sparse_distances = sparse_distances, .sweep = sweep, .gower = gower,        \
+    /* conversions, and arithmetic in double */                                                    \
+    .to_doubles = to_doubles, .to_floats = to_floats, .to_bytes = to_bytes,                        \
+    .squared_distance = squared_distance, .dot = dot, .rescale = rescale, .pull = pull,            \
+    /* exact sums */                                                                               \
+    .survey = survey, .add_row = add_row, .add_entries = add_entries, .carry = carry,              \
+    .divide = divide, .divide_groups = divide_groups,                                              \
+}
+/* clang-format on */

@@ -22,13 +22,14 @@ typedef int32_t ints __attribute__((vector_size(4 * LANES)));
 typedef double doubles __attribute__((vector_size(4 * LANES)));
 typedef int64_t longs __attribute__((vector_size(4 * LANES)));
 typedef uint16_t bits16 __attribute__((vector_size(4 * LANES)));
+typedef uint32_t bits32 __attribute__((vector_size(4 * LANES)));
 typedef uint64_t bits64 __attribute__((vector_size(4 * LANES)));
 
 /* The first `count` <= LANES words, and zeros. Touches no memory past them. */
 INLINE ints load_some(const void *from, uint32_t count);
 /* a * b + c, fused or not. */
 INLINE floats multiply_add(floats a, floats b, floats c);
-/* With a NaN, these may give either argument. */
+/* These give b if a is NaN, and either if b is. */
 INLINE floats lesser(floats a, floats b);
 INLINE floats greater(floats a, floats b);
 INLINE floats square_root(floats a);

@@ -146,10 +146,10 @@ static void lay_out(sm_plan *plan, void *state)
 {
     clustering *work = state;
     sm_model *model = &work->model;
-    size_t length = sm_extent_length(sm_columns(&model->source));
+    size_t length = sm_padded_columns(&model->source);
     sm_take_model(plan, model, work->moment_phases[0] != NULL);
-    model->extent.largest = sm_take(plan, "column ranges", length, sizeof(double));
-    model->extent.finest = sm_take(plan, "column ranges", length, sizeof(double));
+    model->magnitudes.largest = sm_take(plan, "column ranges", length, sizeof(double));
+    model->magnitudes.finest = sm_take(plan, "column ranges", length, sizeof(double));
     if (model->options.sample)
         sm_take_partition(plan, &work->sample.partition, &work->sample.data->rows);
     if (model->options.start)

@@ -18,7 +18,7 @@ static void lay_out(sm_plan *plan, void *state)
     const sm_source *source = lloyd->source;
     sm_keeper *keeper = &lloyd->keeper;
     uint32_t k = lloyd->model->options.k;
-    sm_take_sums(plan, &lloyd->sums, source, &lloyd->model->extent, k);
+    sm_take_sums(plan, &lloyd->sums, source, &lloyd->model->magnitudes, k);
     sm_take_keeper(plan, keeper, source, k, lloyd->online);
     sm_take_leaders(plan, &lloyd->leaders, k);
     sm_take_tally(plan, &lloyd->tally, lloyd->model, &keeper->centers, keeper->sweep.most_rows);

@@ -27,4 +27,5 @@ libcore_la_SOURCES += engine/kmeans/sparse_search.c
 libcore_la_SOURCES += engine/kmeans/sums.c engine/kmeans/sums.h
 libcore_la_SOURCES += engine/kmeans/survey.c engine/kmeans/survey.h
 libcore_la_SOURCES += engine/kmeans/tally.c engine/kmeans/tally.h
+libcore_la_SOURCES += engine/kmeans/total.c engine/kmeans/total.h
 libcore_la_SOURCES += engine/kmeans/units.c engine/kmeans/units.h

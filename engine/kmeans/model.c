@@ -29,8 +29,8 @@ void sm_model_init(sm_model *model, sm_job *job, const sm_data *data,
         .capacity = options->k,
         .outcome = {.labels_csv = options->labels_csv, .cluster_count = options->k},
     };
-    model->extent.rows = data->rows.count;
-    model->extent.limbs = sm_count_limbs(&model->source, &model->extent);
+    model->magnitudes.rows = data->rows.count;
+    model->magnitudes.limbs = sm_count_limbs(&model->source, &model->magnitudes);
 }
 
 void sm_take_model(sm_plan *plan, sm_model *model, bool with_moments)
@@ -87,7 +87,8 @@ sm_status sm_check_magnitudes(const sm_model *model)
     const sm_source *source = &model->source;
     double largest = 0;
     for (uint32_t column = 0; column < sm_columns(source); column++)
-        largest = model->extent.largest[column] > largest ? model->extent.largest[column] : largest;
+        largest = model->magnitudes.largest[column] > largest ? model->magnitudes.largest[column]
+                                                              : largest;
     if (largest == 0 || largest >= LEAST_MAGNITUDE)
         return SM_OK;
     return sm_fail(source->job->error, SM_BAD_INPUT,
@@ -99,7 +100,7 @@ sm_status sm_check_magnitudes(const sm_model *model)
 static bool may_underflow(const sm_model *model)
 {
     for (uint32_t column = 0; column < sm_columns(&model->source); column++)
-        if (model->extent.finest[column] < LEAST_MAGNITUDE)
+        if (model->magnitudes.finest[column] < LEAST_MAGNITUDE)
             return true;
     return false;
 }

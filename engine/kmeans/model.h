@@ -11,7 +11,7 @@ typedef struct sm_model {
     sm_kmeans_options options;
     uint32_t capacity; /* seeding weighs more than k centers at once if k is small */
     double *centers;   /* in the units of points */
-    sm_extent extent;
+    sm_magnitudes magnitudes;
     uint64_t usable_rows;     /* not absent, and of positive weight */
     uint64_t row_fingerprint; /* this and the next only with checkpoints */
     uint64_t weight_fingerprint;

@@ -1,7 +1,5 @@
 #include "engine/kmeans/moments.h"
 
-#include "engine/kmeans/survey.h"
-
 #include <math.h>
 
 #define DOMINANT_VARIANCE 0.9
@@ -27,21 +25,21 @@ static void lay_out(sm_plan *plan, void *state)
 {
     sm_moments *moments = state;
     const sm_source *source = &moments->model->source;
-    moments->extent = moments->model->extent;
+    moments->magnitudes = moments->model->magnitudes;
     if (moments->squaring) {
-        size_t length = sm_extent_length(sm_columns(source));
-        moments->extent.largest = sm_take(plan, "column ranges", length, sizeof(double));
-        moments->extent.finest = sm_take(plan, "column ranges", length, sizeof(double));
+        size_t length = sm_padded_columns(source);
+        moments->magnitudes.largest = sm_take(plan, "column ranges", length, sizeof(double));
+        moments->magnitudes.finest = sm_take(plan, "column ranges", length, sizeof(double));
         if (sm_sparse(source))
-            moments->extent.largest_weight *= 2 * (double)source->data->rows.count;
-        moments->extent.limbs =
-            sm_count_uniform_limbs(source, &moments->extent, largest_term(source), FINEST_SQUARE);
+            moments->magnitudes.largest_weight *= 2 * (double)source->data->rows.count;
+        moments->magnitudes.limbs = sm_count_uniform_limbs(source, &moments->magnitudes,
+                                                           largest_term(source), FINEST_SQUARE);
         moments->terms = sm_take(plan, "converted rows", term_length(source),
                                  plan->threads * sizeof *moments->terms);
         sm_take_window(plan, 0, &moments->window, SHOWN_NAME_BYTES);
     }
     sm_take_sweep(plan, &moments->sweep, source, 0);
-    sm_take_sums(plan, &moments->sums, source, &moments->extent, 1);
+    sm_take_sums(plan, &moments->sums, source, &moments->magnitudes, 1);
 }
 
 static double scaled_square(const sm_model *model, uint32_t column, double value)
@@ -134,13 +132,13 @@ static void prepare_squares(const sm_moments *moments)
 {
     const sm_model *model = moments->model;
     uint32_t columns = sm_columns(&model->source);
-    for (size_t column = 0; column < sm_extent_length(columns); column++) {
-        moments->extent.largest[column] = largest_term(&model->source);
-        moments->extent.finest[column] = FINEST_SQUARE;
+    for (size_t column = 0; column < sm_padded_columns(&model->source); column++) {
+        moments->magnitudes.largest[column] = largest_term(&model->source);
+        moments->magnitudes.finest[column] = FINEST_SQUARE;
     }
     for (uint32_t column = 0; column < columns; column++)
         model->factors[column] =
-            ldexp(0.25, -ilogb(fmax(model->extent.largest[column], 0x1p-1000)));
+            ldexp(0.25, -ilogb(fmax(model->magnitudes.largest[column], 0x1p-1000)));
 }
 
 static void find_deviations(const sm_moments *moments)

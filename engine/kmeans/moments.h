@@ -7,7 +7,7 @@
 typedef struct sm_moments {
     sm_model *model;
     bool squaring; /* the second pass, which sums squared deviations */
-    sm_extent extent;
+    sm_magnitudes magnitudes;
     sm_sweep sweep;
     sm_sums sums;
     double *terms; /* a row for each thread */

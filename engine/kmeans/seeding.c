@@ -201,7 +201,7 @@ void sm_take_seeder(sm_plan *plan, sm_seeder *seeder)
 sm_status sm_seed(sm_job *job, sm_seeder *seeder, uint64_t stream)
 {
     seeder->drawing.stream = sm_random(stream, 0);
-    seeder->drawing.largest_weight = seeder->model->extent.largest_weight;
+    seeder->drawing.largest_weight = seeder->model->magnitudes.largest_weight;
     SM_TRY(sm_phase_run(job, &seeder->steps[0]));
     if (seeder->step_count == 1)
         return SM_OK;

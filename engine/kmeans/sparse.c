@@ -340,8 +340,8 @@ static void copy_group(double *to, const double *from, size_t columns_left)
 uint32_t sm_cut_patch(sm_patch *patch, const sm_centers *centers, const sm_sums *sums,
                       uint32_t center, double divisor)
 {
-    list_groups(patch, sm_round_up(centers->columns, SM_SUM_COLUMNS) / SM_SUM_COLUMNS,
-                group_bits(centers, center), sm_sums_marks(sums, center));
+    list_groups(patch, sm_column_groups(centers->source), group_bits(centers, center),
+                sm_sums_marks(sums, center));
     const double *values = sm_center(centers, center);
     memset(patch->before, 0, patch->slots * SM_SUM_COLUMNS * sizeof *patch->before);
     for (size_t slot = 0; slot < patch->slots; slot++) {

@@ -20,11 +20,6 @@ typedef struct sm_swayer {
     uint32_t *upcoming; /* the columns of some doubtful rows */
 } sm_swayer;
 
-static size_t group_count(const sm_sways *sways)
-{
-    return sm_round_up(sways->centers->columns, SM_SUM_COLUMNS) / SM_SUM_COLUMNS;
-}
-
 void sm_take_sways(sm_plan *plan, sm_sways *sways, const sm_centers *centers, uint32_t k,
                    size_t batch_rows)
 {
@@ -38,7 +33,8 @@ void sm_take_sways(sm_plan *plan, sm_sways *sways, const sm_centers *centers, ui
     };
     for (unsigned thread = 0; thread < plan->threads; thread++)
         *SM_SLOT(sways->swayers, thread) = (sm_swayer){
-            .steps = sm_take(plan, "steps of centers", group_count(sways), sizeof(steps)),
+            .steps =
+                sm_take(plan, "steps of centers", sm_column_groups(centers->source), sizeof(steps)),
             .doubtful = sm_take(plan, "row state", batch_rows, sizeof(uint32_t)),
             .upcoming = sm_take(plan, "row state", sways->upcoming_capacity, sizeof(uint32_t)),
         };
@@ -54,7 +50,7 @@ void sm_sways_begin(sm_sways *sways, uint64_t moved_rows, bool refill)
         return;
     memcpy(sways->squares, centers->sparse.exact.squares, centers->count * sizeof *sways->squares);
     for (unsigned thread = 0; thread < sm_threads(centers->source->job); thread++)
-        memset(sways->swayers[thread].steps, 0, group_count(sways) * sizeof(steps));
+        memset(sways->swayers[thread].steps, 0, sm_column_groups(centers->source) * sizeof(steps));
 }
 
 static void widen(steps *restrict extremes, const double *restrict before,
@@ -91,8 +87,7 @@ static void merge(steps *restrict extremes, const steps *restrict other)
     }
 }
 
-/* What is added to a sway covers underflow. The sways are for rows that are not yet standardized.
- */
+/* Sways are for rows that are not yet standardized. What is added to one covers underflow. */
 void sm_sways_end(sm_sways *sways)
 {
     if (!sways->known)
@@ -101,7 +96,7 @@ void sm_sways_end(sm_sways *sways)
     const double *factors = centers->source->factors;
     steps *all = sways->swayers->steps;
     for (unsigned thread = 1; thread < sm_threads(centers->source->job); thread++)
-        for (size_t group = 0; group < group_count(sways); group++)
+        for (size_t group = 0; group < sm_column_groups(centers->source); group++)
             merge(&all[group], &sways->swayers[thread].steps[group]);
     for (size_t column = 0; column < centers->columns; column++) {
         const steps *group = &all[column / SM_SUM_COLUMNS];

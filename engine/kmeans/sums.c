@@ -34,30 +34,32 @@ static bit_range range_of(double largest, double finest)
     return largest > 0 ? (bit_range){ilogb(finest), ilogb(largest) + 1} : (bit_range){0, 0};
 }
 
-static bit_range weight_range(const sm_extent *extent)
+static bit_range weight_range(const sm_magnitudes *magnitudes)
 {
     const bit_range typical = {-80, 10};
-    return extent->known ? range_of(extent->largest_weight, extent->finest_weight) : typical;
+    return magnitudes->known ? range_of(magnitudes->largest_weight, magnitudes->finest_weight)
+                             : typical;
 }
 
 static bit_range weighted(const sm_sums *sums, bit_range range)
 {
     if (!sums->source->weights)
         return range;
-    bit_range weights = weight_range(sums->extent);
+    bit_range weights = weight_range(sums->magnitudes);
     int low = range.low + weights.low;
     return (bit_range){low < LOWEST_EXPONENT ? LOWEST_EXPONENT : low, range.high + weights.high};
 }
 
 static bit_range column_range(const sm_sums *sums, size_t column)
 {
-    return weighted(sums, range_of(sums->extent->largest[column], sums->extent->finest[column]));
+    return weighted(sums,
+                    range_of(sums->magnitudes->largest[column], sums->magnitudes->finest[column]));
 }
 
 /* The more a top limb holds, the more values leave the other limbs alone. */
 static int top_bits(const sm_sums *sums)
 {
-    int row_bits = 64 - __builtin_clzll(sums->extent->rows | 1);
+    int row_bits = 64 - __builtin_clzll(sums->magnitudes->rows | 1);
     return (int)sm_min((uint64_t)(SUM_BITS - row_bits), SM_LIMB_BITS);
 }
 
@@ -80,7 +82,7 @@ static uint32_t typical_limbs(const sm_source *source)
 
 static uint32_t group_limbs(const sm_sums *sums, size_t group)
 {
-    if (!sums->extent->known)
+    if (!sums->magnitudes->known)
         return typical_limbs(sums->source);
     uint32_t limbs = 1;
     for (size_t lane = 0; lane < SM_SUM_COLUMNS; lane++)
@@ -98,14 +100,9 @@ static void set_rounders(const sm_sums *sums, const sm_grid *grid, size_t column
         grid->rounders[limb][column % SM_SUM_COLUMNS] = ldexp(1.5, unit + 52);
 }
 
-static size_t group_count(const sm_source *source)
-{
-    return sm_round_up(sm_columns(source), SM_SUM_COLUMNS) / SM_SUM_COLUMNS;
-}
-
 static uint32_t weight_limbs(const sm_sums *sums)
 {
-    return sums->source->weights ? limbs_for(sums, weight_range(sums->extent)) : 0;
+    return sums->source->weights ? limbs_for(sums, weight_range(sums->magnitudes)) : 0;
 }
 
 static void build_grids(const sm_sums *sums)
@@ -114,8 +111,8 @@ static void build_grids(const sm_sums *sums)
     first_limb[0] = 1;
     first_limb[1] = 1 + weight_limbs(sums);
     for (size_t lane = 0; lane < SM_SUM_COLUMNS; lane++)
-        set_rounders(sums, &sums->weight_grid, lane, weight_range(sums->extent));
-    for (size_t group = 0; group < group_count(sums->source); group++) {
+        set_rounders(sums, &sums->weight_grid, lane, weight_range(sums->magnitudes));
+    for (size_t group = 0; group < sm_column_groups(sums->source); group++) {
         first_limb[group + 2] = first_limb[group + 1] + group_limbs(sums, group);
         for (size_t column = group * SM_SUM_COLUMNS; column < (group + 1) * SM_SUM_COLUMNS;
              column++)
@@ -123,29 +120,29 @@ static void build_grids(const sm_sums *sums)
     }
 }
 
-size_t sm_count_limbs(const sm_source *source, const sm_extent *extent)
+size_t sm_count_limbs(const sm_source *source, const sm_magnitudes *magnitudes)
 {
-    sm_sums sums = {.source = source, .extent = extent};
+    sm_sums sums = {.source = source, .magnitudes = magnitudes};
     size_t limbs = 1 + weight_limbs(&sums);
-    for (size_t group = 0; group < group_count(source); group++)
+    for (size_t group = 0; group < sm_column_groups(source); group++)
         limbs += group_limbs(&sums, group);
     return limbs;
 }
 
-size_t sm_count_uniform_limbs(const sm_source *source, const sm_extent *extent, double largest,
-                              double finest)
+size_t sm_count_uniform_limbs(const sm_source *source, const sm_magnitudes *magnitudes,
+                              double largest, double finest)
 {
-    sm_sums sums = {.source = source, .extent = extent};
+    sm_sums sums = {.source = source, .magnitudes = magnitudes};
     uint32_t limbs = limbs_for(&sums, weighted(&sums, range_of(largest, finest)));
-    return 1 + weight_limbs(&sums) + group_count(source) * limbs;
+    return 1 + weight_limbs(&sums) + sm_column_groups(source) * limbs;
 }
 
-void sm_take_sums(sm_plan *plan, sm_sums *sums, const sm_source *source, const sm_extent *extent,
-                  uint32_t count)
+void sm_take_sums(sm_plan *plan, sm_sums *sums, const sm_source *source,
+                  const sm_magnitudes *magnitudes, uint32_t count)
 {
-    *sums = (sm_sums){.source = source, .extent = extent, .count = count};
-    sums->cluster_limbs = extent->limbs;
-    uint32_t *first_limb = sm_take(plan, "sums", group_count(source) + 2, sizeof *first_limb);
+    *sums = (sm_sums){.source = source, .magnitudes = magnitudes, .count = count};
+    sums->cluster_limbs = magnitudes->limbs;
+    uint32_t *first_limb = sm_take(plan, "sums", sm_column_groups(source) + 2, sizeof *first_limb);
     double(*rounders)[SM_SUM_COLUMNS] =
         sm_take(plan, "sums", sums->cluster_limbs, sizeof *rounders);
     sums->weight_grid = (sm_grid){1, first_limb, rounders};
@@ -158,7 +155,7 @@ void sm_take_sums(sm_plan *plan, sm_sums *sums, const sm_source *source, const s
     sums->limbs = sm_take(plan, "sums", limbs, sums->copies * sizeof(sm_limb));
     /* Merging visits all columns anyway. */
     if (sm_sparse(source) && sums->copies == 1 && plan->job->ranks == 1)
-        sums->marks = sm_take(plan, "sums", count, group_count(source));
+        sums->marks = sm_take(plan, "sums", count, sm_column_groups(source));
 }
 
 static sm_limb *limbs_of(const sm_sums *sums, size_t copy, size_t cluster)
@@ -168,7 +165,7 @@ static sm_limb *limbs_of(const sm_sums *sums, size_t copy, size_t cluster)
 
 uint8_t *sm_sums_marks(const sm_sums *sums, uint32_t cluster)
 {
-    return sums->marks ? sums->marks + cluster * group_count(sums->source) : NULL;
+    return sums->marks ? sums->marks + cluster * sm_column_groups(sums->source) : NULL;
 }
 
 /* On all threads, since this is when large sums are first touched. */
@@ -185,7 +182,7 @@ sm_status sm_sums_clear(sm_sums *sums)
 {
     build_grids(sums);
     if (sums->marks)
-        memset(sums->marks, 0, sums->count * group_count(sums->source));
+        memset(sums->marks, 0, sums->count * sm_column_groups(sums->source));
     return sm_parallel(sums->source->job, clear_share, sums);
 }
 
@@ -203,7 +200,7 @@ static void mark(const sm_sums *sums, uint32_t cluster, sm_row row)
 {
     uint8_t *marks = sm_sums_marks(sums, cluster);
     if (!row.indices)
-        memset(marks, SM_TOUCHED, group_count(sums->source));
+        memset(marks, SM_TOUCHED, sm_column_groups(sums->source));
     for (uint32_t entry = 0; row.indices && entry < row.length; entry++)
         marks[row.indices[entry] / SM_SUM_COLUMNS] = SM_TOUCHED;
 }
@@ -399,26 +396,4 @@ void sm_sums_divide_patch(const sm_sums *sums, uint32_t cluster, double divisor,
     for (size_t slot = 0; marks && slot < patch->slots; slot++)
         if (patch->groups[slot] != SM_NO_GROUP)
             marks[patch->groups[slot]] = patch->marks[slot];
-}
-
-void sm_total_merge(sm_total *total, const sm_total *other)
-{
-    for (size_t bin = 0; bin < 64; bin++)
-        total->bins[bin] += other->bins[bin];
-}
-
-/* A bin's 32-bit pieces line up with those of the bins above it. */
-double sm_total_value(sm_job *job, const sm_total *total)
-{
-    int64_t digits[64 + 4] = {0};
-    for (int bin = 0; bin < 64; bin++)
-        for (int piece = 0; piece < 4; piece++)
-            digits[bin + piece] += (uint32_t)(total->bins[bin] >> 32 * piece);
-    sm_reduce(job, digits, 64 + 4, SM_SUM);
-    double value = 0;
-    for (int digit = 0; digit < 64 + 3; digit++) {
-        digits[digit + 1] += digits[digit] >> 32;
-        value += ldexp((double)(digits[digit] & UINT32_MAX), 32 * digit + LOWEST_EXPONENT - 1);
-    }
-    return value;
 }

@@ -5,27 +5,38 @@
 
 #include "engine/kmeans/points.h"
 
+/* The last group may be short. */
+static inline size_t sm_column_groups(const sm_source *source)
+{
+    return sm_round_up(sm_columns(source), SM_SUM_COLUMNS) / SM_SUM_COLUMNS;
+}
+
+static inline size_t sm_padded_columns(const sm_source *source)
+{
+    return sm_column_groups(source) * SM_SUM_COLUMNS;
+}
+
 /* The magnitudes that the grid must hold. */
-typedef struct sm_extent {
+typedef struct sm_magnitudes {
     uint64_t rows;
     bool known;
-    double *largest; /* by column, in whole groups */
+    double *largest; /* this and the next have sm_padded_columns */
     double *finest;
     double largest_weight;
     double finest_weight;
     size_t limbs; /* of a cluster */
-} sm_extent;
+} sm_magnitudes;
 
-/* While the extent is unknown, the count for data that is typical of its type. */
-size_t sm_count_limbs(const sm_source *source, const sm_extent *extent);
+/* While the magnitudes are unknown, the count for data that is typical of its type. */
+size_t sm_count_limbs(const sm_source *source, const sm_magnitudes *magnitudes);
 
 /* The count if every column had the same range. */
-size_t sm_count_uniform_limbs(const sm_source *source, const sm_extent *extent, double largest,
-                              double finest);
+size_t sm_count_uniform_limbs(const sm_source *source, const sm_magnitudes *magnitudes,
+                              double largest, double finest);
 
 typedef struct sm_sums {
     const sm_source *source;
-    const sm_extent *extent;
+    const sm_magnitudes *magnitudes;
     sm_grid grid;
     sm_grid weight_grid;
     uint32_t count;
@@ -35,8 +46,8 @@ typedef struct sm_sums {
     uint8_t *marks; /* optional, by cluster and group of columns: as in a patch */
 } sm_sums;
 
-void sm_take_sums(sm_plan *plan, sm_sums *sums, const sm_source *source, const sm_extent *extent,
-                  uint32_t count);
+void sm_take_sums(sm_plan *plan, sm_sums *sums, const sm_source *source,
+                  const sm_magnitudes *magnitudes, uint32_t count);
 
 /* Sets all sums to zero. */
 sm_status sm_sums_clear(sm_sums *sums);
@@ -72,25 +83,5 @@ void sm_sums_divide_patch(const sm_sums *sums, uint32_t cluster, double divisor,
 
 /* A cluster's marks, or NULL if any sum may be other than 0. */
 uint8_t *sm_sums_marks(const sm_sums *sums, uint32_t cluster);
-
-/* An exact sum of non-negative doubles, in bins by exponent. Zeroed, it is 0. */
-typedef struct sm_total {
-    unsigned __int128 bins[64];
-} sm_total;
-
-static inline void sm_total_add(sm_total *total, double value)
-{
-    uint64_t bits = 0;
-    memcpy(&bits, &value, sizeof bits);
-    unsigned exponent = bits >> 52 & 0x7ff;
-    uint64_t fraction = bits & (((uint64_t)1 << 52) - 1);
-    uint64_t significand = exponent ? fraction | (uint64_t)1 << 52 : fraction << 1;
-    total->bins[exponent / 32] += (unsigned __int128)significand << exponent % 32;
-}
-
-void sm_total_merge(sm_total *total, const sm_total *other);
-
-/* The sum over all ranks. */
-double sm_total_value(sm_job *job, const sm_total *total);
 
 #endif

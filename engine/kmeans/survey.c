@@ -16,15 +16,10 @@ typedef struct sm_surveyor {
     uint64_t fingerprints[2]; /* of rows and weights */
 } sm_surveyor;
 
-size_t sm_extent_length(uint32_t columns)
-{
-    return sm_round_up(columns, SM_SUM_COLUMNS);
-}
-
 static void lay_out(sm_plan *plan, void *state)
 {
     sm_survey *survey = state;
-    size_t length = sm_extent_length(sm_columns(&survey->model->source));
+    size_t length = sm_padded_columns(&survey->model->source);
     sm_take_sweep(plan, &survey->sweep, &survey->model->source, 0);
     sm_take_compact(plan, &survey->compact, survey->sweep.most_rows);
     survey->surveyors = sm_take(plan, "threads", plan->threads, sizeof *survey->surveyors);
@@ -139,7 +134,7 @@ static sm_status visit(void *state, unsigned thread, const sm_points *points)
 
 static void combine(sm_job *job, sm_survey *survey, size_t length)
 {
-    sm_extent *extent = &survey->model->extent;
+    sm_magnitudes *magnitudes = &survey->model->magnitudes;
     sm_surveyor *all = survey->surveyors;
     for (const sm_surveyor *own = all + 1; own < all + sm_threads(job); own++) {
         for (size_t column = 0; column < length; column++) {
@@ -158,10 +153,10 @@ static void combine(sm_job *job, sm_survey *survey, size_t length)
     sm_reduce_magnitudes(job, all->largest_weight, 1, SM_MAX);
     sm_reduce_magnitudes(job, all->finest_weight, 1, SM_MIN);
     sm_reduce(job, &all->usable_rows, 1, SM_SUM);
-    memcpy(extent->largest, all->ranges.largest, length * sizeof(double));
-    memcpy(extent->finest, all->ranges.finest, length * sizeof(double));
-    extent->largest_weight = survey->model->source.weights ? all->largest_weight[0] : 1;
-    extent->finest_weight = survey->model->source.weights ? all->finest_weight[0] : 1;
+    memcpy(magnitudes->largest, all->ranges.largest, length * sizeof(double));
+    memcpy(magnitudes->finest, all->ranges.finest, length * sizeof(double));
+    magnitudes->largest_weight = survey->model->source.weights ? all->largest_weight[0] : 1;
+    magnitudes->finest_weight = survey->model->source.weights ? all->finest_weight[0] : 1;
     survey->model->usable_rows = (uint64_t)all->usable_rows;
 }
 
@@ -170,13 +165,13 @@ static sm_status fit_grid(sm_model *model)
 {
     const sm_source *source = &model->source;
     for (uint32_t column = 0; column < sm_columns(source); column++)
-        if (model->extent.largest[column] > SM_LARGEST_VALUE)
+        if (model->magnitudes.largest[column] > SM_LARGEST_VALUE)
             return sm_fail(source->job->error, SM_BAD_INPUT,
                            "%s: column %u has a value of more than %g standard deviations; leave "
                            "out its row, which has next to no weight",
                            sm_data_name(source->data), column, SM_LARGEST_VALUE);
-    model->extent.known = true;
-    model->extent.limbs = sm_count_limbs(source, &model->extent);
+    model->magnitudes.known = true;
+    model->magnitudes.limbs = sm_count_limbs(source, &model->magnitudes);
     return SM_OK;
 }
 
@@ -184,7 +179,7 @@ static sm_status run(sm_job *job, void *state)
 {
     sm_survey *survey = state;
     const sm_source *source = &survey->model->source;
-    size_t length = sm_extent_length(sm_columns(source));
+    size_t length = sm_padded_columns(source);
     for (unsigned thread = 0; thread < sm_threads(job); thread++)
         for (size_t column = 0; column < length; column++) {
             survey->surveyors[thread].ranges.largest[column] = 0;

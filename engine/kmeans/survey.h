@@ -1,4 +1,4 @@
-/* The first look at the rows: it checks every value, and finds the extent that the sums need. */
+/* The first look at the rows: it checks every value, and finds the magnitudes for the sums. */
 #ifndef SM_ENGINE_KMEANS_SURVEY_H
 #define SM_ENGINE_KMEANS_SURVEY_H
 
@@ -11,9 +11,6 @@ typedef struct sm_survey {
     sm_sweep sweep;
     struct sm_surveyor *surveyors;
 } sm_survey;
-
-/* The length of an extent's arrays. */
-size_t sm_extent_length(uint32_t columns);
 
 sm_phase sm_survey_phase(sm_survey *survey, sm_model *model);
 

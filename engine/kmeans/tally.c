@@ -1,6 +1,7 @@
 #include "engine/kmeans/tally.h"
 
 #include "engine/kmeans/owners.h"
+#include "engine/kmeans/total.h"
 #include "engine/output/arrays.h"
 
 enum {

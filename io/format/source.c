@@ -157,7 +157,9 @@ static char *find_ending(char *from, char *stop)
     return stop;
 }
 
-sm_status sm_source_refuse_line(const sm_source *source, uint64_t line, size_t bytes)
+/* For a line or record of `bytes` that starts on line `line` and does not fit its buffer: an error
+ * past SM_LONGEST_LINE, and otherwise a refusal that names a workspace which holds it. */
+static sm_status refuse_line(const sm_source *source, uint64_t line, size_t bytes)
 {
     if (bytes > SM_LONGEST_LINE)
         return sm_fail(source->error, SM_BAD_INPUT,
@@ -177,7 +179,7 @@ static sm_status refuse_this_line(sm_source *source)
         char *ending = find_ending(source->next, source->stop);
         bytes += (size_t)(ending - source->next);
         if (ending < source->stop || source->ended || bytes > SM_LONGEST_LINE)
-            return sm_source_refuse_line(source, source->line + 1, bytes);
+            return refuse_line(source, source->line + 1, bytes);
         source->next = source->stop;
         SM_TRY(fill(source));
     }
@@ -200,7 +202,7 @@ sm_status sm_source_bare_line(sm_source *source, char **line, size_t *length)
     if (!*line)
         return SM_OK;
     if (*length > SM_LONGEST_LINE)
-        return sm_source_refuse_line(source, source->line + 1, *length);
+        return refuse_line(source, source->line + 1, *length);
     bool pair = source->stop - ending >= 2 && ending[0] == '\r' && ending[1] == '\n';
     source->next = ending + (ending < source->stop) + pair;
     source->line++;

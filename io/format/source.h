@@ -83,8 +83,4 @@ static inline bool sm_source_is_over(const sm_source *source)
     return source->ended && source->next == source->stop;
 }
 
-/* For a line or record of `bytes` that starts on line `line` and does not fit its buffer: an error
- * past SM_LONGEST_LINE, and otherwise a refusal that names a workspace which holds it. */
-sm_status sm_source_refuse_line(const sm_source *source, uint64_t line, size_t bytes);
-
 #endif

@@ -399,6 +399,23 @@ START_TEST(there_may_be_more_ranks_than_rows)
 }
 END_TEST
 
+/* Version 0.1.0 needed a little more than this. */
+START_TEST(many_centers_of_few_columns_keep_their_floor)
+{
+    const size_t rows = 100000;
+    float *values = calloc(rows * 20, sizeof *values);
+    sm_kmeans_options options = sm_kmeans_defaults(50000);
+    options.seeding = SM_RANDOM_ROWS;
+    rig dry;
+    rig_open(&dry, 64 << 20, (sm_settings){.dry_run = true});
+    assert_ok(&dry, sm_kmeans(dry.job, dense_data(&input, values, SM_FLOAT32, rows, 20), &options,
+                              &run.result));
+    ck_assert_uint_le(sm_job_usage(dry.job).floor_bytes, 46 << 20);
+    rig_close(&dry);
+    free(values);
+}
+END_TEST
+
 SUITE(kmeans_cases)
 {
     tcase_add_test(tests, tiny_spreads_keep_their_inertia);
@@ -422,4 +439,5 @@ SUITE(kmeans_cases)
     tcase_add_test(tests, restarts_keep_the_lowest_inertia);
     tcase_add_test(tests, a_sample_trains_on_that_many_rows_and_labels_all);
     tcase_add_test(tests, there_may_be_more_ranks_than_rows);
+    tcase_add_test(tests, many_centers_of_few_columns_keep_their_floor);
 }

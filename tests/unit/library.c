@@ -1,4 +1,5 @@
 /* What the library promises of whole jobs, whatever they compute. */
+#include "balance/sanitizers.h"
 #include "engine/job.h"
 #include "tests/unit/backends.h"
 #include "tests/unit/ranks.h"
@@ -120,7 +121,7 @@ static _Thread_local volatile size_t allocations;
 
 /* A sanitizer has an allocator of its own, with a hook. Otherwise these take the place of the C
  * library's functions, in its own calls too. */
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#ifdef SM_SANITIZED
 #define SANITIZED true
 
 void __sanitizer_malloc_hook(const volatile void *memory, size_t bytes);

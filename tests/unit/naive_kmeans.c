@@ -148,8 +148,10 @@ static void update(const naive_state *state, size_t cluster, bool online)
         if (run->labels[row] != (int32_t)cluster)
             continue;
         weight += state->weights[row];
+        const double *point = state->points + row * run->columns;
         for (size_t column = 0; column < run->columns; column++)
-            sums[column] += (quad)state->weights[row] * state->points[row * run->columns + column];
+            if (point[column] != 0) /* arithmetic in quad is slow */
+                sums[column] += (quad)state->weights[row] * point[column];
     }
     double prior = online ? state->priors[cluster] : 0;
     state->priors[cluster] = (double)weight / 4;
