@@ -23,6 +23,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("STARMEANS", ROOT / "build" / "starmeans")).resolve()
 EMULATOR = os.environ.get("STARMEANS_EMULATOR", "").split()  # what runs a foreign program
+native_only = pytest.mark.skipif(bool(EMULATOR), reason="not under an emulator")
 LONG_TESTS = bool(os.environ.get("STARMEANS_LONG_TESTS"))
 MEBIBYTE = 1 << 20
 PATIENCE_SECONDS = 300  # only a hang takes this long
@@ -96,7 +97,7 @@ class Run:
     result: Result | None
 
     def assert_within(self, budget):
-        assert sanitized() or self.peak_bytes <= size_bytes(budget), (
+        assert sanitized() or EMULATOR or self.peak_bytes <= size_bytes(budget), (
             f"{self.peak_bytes / MEBIBYTE:.2f}M used of {budget}"
         )
 
@@ -130,8 +131,7 @@ class Program:
     def run(self, *arguments, stdin=b"", env=None, ranks=None, wrapper=(), preexec_fn=None):
         """Runs a command, whatever comes of it. `env` adds to the environment."""
         words = [str(argument) for argument in arguments]
-        if EMULATOR and "--memory" in words:
-            pytest.skip("the emulator's own memory would count against the budget")
+        skip_if_unfit_for_emulator(words)
         with tempfile.NamedTemporaryFile("r") as peaks:
             timer = ["/usr/bin/time", "--quiet", "--append", "-f", "%M", "-o", peaks.name]
             done = subprocess.run(
@@ -150,9 +150,17 @@ class Program:
     def start(self, *arguments, ranks=None, **how):
         """Starts a command and gives its process, which will not outlive the test."""
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        skip_if_unfit_for_emulator(arguments)
         words = [*launcher(ranks), *self.command, *map(str, arguments)]
         self.started.append(subprocess.Popen(words, **pipes | how))
         return self.started[-1]
+
+
+def skip_if_unfit_for_emulator(words):
+    if EMULATOR and "--memory" in words:
+        pytest.skip("the emulator's own memory would count against the budget")
+    if EMULATOR and "tune" in words:
+        pytest.skip("the program cannot start itself without the emulator")
 
 
 def launcher(ranks):

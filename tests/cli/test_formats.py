@@ -16,14 +16,16 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse as sp
+from conftest import native_only
 from matrices import assert_same, counts, dense, npy_bytes, refusal, sparse, vecs_bytes, write
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 SMALL = np.arange(1, 36).reshape(7, 5) * 3 % 101
+LONG_DOUBLE = pytest.param("g", marks=native_only)  # its layout differs between architectures
 
 
 @pytest.mark.parametrize(
-    "code", ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "g"]
+    "code", ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", LONG_DOUBLE]
 )
 def test_npy_types_in_either_byte_order_and_layout(starmeans, code):
     rows = (SMALL % 2 if code == "?" else SMALL).astype(code)
@@ -139,7 +141,7 @@ def shuffled_rows(matrix):
 
 
 @pytest.mark.parametrize("layout", ["csr", "csc", "coo"])
-@pytest.mark.parametrize("dtype", ["?", "i1", "i8", "f4", "f8", "g"])
+@pytest.mark.parametrize("dtype", ["?", "i1", "i8", "f4", "f8", LONG_DOUBLE])
 def test_npz(starmeans, layout, dtype):
     matrix = counts(60, 40).astype(dtype)
     sp.save_npz("a.npz", matrix.asformat(layout), compressed=dtype != "f4")

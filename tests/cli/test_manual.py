@@ -6,7 +6,7 @@ import subprocess
 from dataclasses import dataclass
 
 import pytest
-from conftest import PROGRAM, ROOT
+from conftest import EMULATOR, PROGRAM, ROOT, native_only
 
 
 @dataclass
@@ -20,7 +20,7 @@ class Help:
 
 def help_text(*words):
     return subprocess.run(
-        [PROGRAM, *words, "--help"], capture_output=True, text=True, check=True
+        [*EMULATOR, PROGRAM, *words, "--help"], capture_output=True, text=True, check=True
     ).stdout
 
 
@@ -117,6 +117,7 @@ def test_help_fits_a_terminal_and_its_examples_are_right_calls(starmeans):
         (["kmeans", "--weights", ""], []),
     ],
 )
+@native_only
 def test_completion(typed, offered):
     script = """source "$1"; shift; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
         _starmeans "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}" """

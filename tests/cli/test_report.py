@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from conftest import MEBIBYTE, sanitized
+from conftest import MEBIBYTE, native_only
 from samples import blobs, documents
 
 pytestmark = pytest.mark.skipif(not shutil.which("gnuplot"), reason="no gnuplot")
@@ -151,7 +151,7 @@ def test_a_million_clusters_make_a_small_page(starmeans):
     page = Page(starmeans, "out")
     assert page.figures["Cluster sizes"][0][:, 1].tolist() == [999_999, 1]
     assert len(page.html) < SMALL_PAGE_BYTES
-    assert sanitized() or page.run.peak_bytes < 32 * MEBIBYTE
+    page.run.assert_within("32M")
 
 
 @pytest.mark.parametrize("job", [["star"], ["kmeans", "-k", 2]])
@@ -223,6 +223,7 @@ def test_a_cut_file_is_named(starmeans, name):
     assert not list(Path().glob("page*"))
 
 
+@native_only  # an emulator cannot tell a missing program from a failed one
 def test_refusals(starmeans):
     starmeans("kmeans", blobs(), "-k", 4, "-o", "out")
     error = starmeans.fails("report", "out", "-o", "page.html", env={"PATH": "/absent"})

@@ -56,6 +56,7 @@ FILES = {
     "rows.npy": ROWS,
     "table.csv": TABLE,
     "prose.txt": PROSE,
+    "words.txt": "".join(f"a{row % 7} b{row % 11} c{row % 13}\n" for row in range(40)),
     "counts.svm": SVMLIGHT,
     "truth.txt": "a\nb\nc\n" * 8,
     "stop.txt": "the\n# note\nCAT\n",
@@ -144,8 +145,13 @@ def models():
 
 
 def checkpoints():
-    for job in "-k 3", "-k 3 --n-init 2", "-k 3 --algorithm online", "--threshold 0.99":
-        command = f"{'kmeans' if '-k' in job else 'star'} rows.npy {job}"
+    for command in [
+        "kmeans rows.npy -k 3",
+        "kmeans rows.npy -k 3 --n-init 2",
+        "kmeans rows.npy -k 3 --algorithm online",
+        "star rows.npy --threshold 0.99",
+        "star words.txt --threshold 0.25",
+    ]:
         yield Scene(command, file="out.partial/checkpoint", making=f"{command} -o out")
 
 
