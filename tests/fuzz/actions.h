@@ -31,7 +31,7 @@ sm_status fuzz_tune(const call *call, sm_error *error);
 sm_status fuzz_numbers(const call *call, sm_error *error);
 
 /* The case is the words of a command line, each ended by a zero. */
-sm_status fuzz_words(const call *call, sm_error *error);
+sm_status fuzz_words(const call *scene, sm_error *error);
 
 /* Like parse_call, in a process that has parsed other calls before. */
 sm_status parse_afresh(call *call, int count, char **words, sm_error *error);
