@@ -37,8 +37,9 @@ void make_rows(problem *made, uint64_t *state, int shape, bool wide)
     for (size_t row = 0; row < made->rows; row++) {
         size_t group = random_below(state, 12);
         made->weights[row] = random_below(state, 8) ? 3 * random_uniform(state) : 0;
-        for (size_t index = row * made->columns; index < (row + 1) * made->columns; index++) {
-            double value = random_value(state, shape, group, index % made->columns);
+        for (size_t column = 0; column < made->columns; column++) {
+            size_t index = row * made->columns + column;
+            double value = random_value(state, shape, group, column);
             value *= !made->sparse || random_below(state, 3) == 0;
             made->narrow[index] = (float)value;
             made->values[index] = wide ? value : made->narrow[index];
