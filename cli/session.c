@@ -187,7 +187,7 @@ static bool wants_huge_pages(const session *session)
     return bytes >= SMALL_INPUT_BYTES && !session->backend->map;
 }
 
-/* The workspace is given back at the end, so that what follows has the whole budget. */
+/* The workspace and the job's code are given back, so that what follows has the whole budget. */
 static sm_status run_job(session *session, const sm_settings *how, size_t bytes)
 {
     workspace *space = &session->workspace;
@@ -205,6 +205,7 @@ static sm_status run_job(session *session, const sm_settings *how, size_t bytes)
     }
     session->job = NULL;
     unmap_workspace(space);
+    shed_library_pages();
     return status;
 }
 

@@ -228,11 +228,14 @@ def test_score(starmeans, inputs, truth):
 
 
 def test_tune(starmeans, inputs):
-    """Its peak is the largest among its own and those of its trials."""
+    """Its trials have the budget. It takes none itself, and stays within a small one."""
     job = spell(f"kmeans {{dense.npy}} {KMEANS}", inputs)
-    floor = f"{run_at_floor(starmeans, *job, '-o', 'out', '--force') >> 10}K"
-    sweep = "--budgets", floor, "--cache", "warm", "--backends", "read", "--repeats", 1
-    starmeans("tune", *sweep, "-o", "sweep", "--", *job).assert_within(floor)
+    floor = run_at_floor(starmeans, *job, "-o", "out", "--force")
+    sweep = "--budgets", f"{floor >> 10}K", "--cache", "warm", "--backends", "read", "--repeats", 1
+    run = starmeans("tune", *sweep, "-o", "sweep", "--", *job)
+    run.assert_within("8M")
+    [trial] = run.result.table("tune.csv")
+    assert 0 < int(trial["peak_rss_bytes"]) <= floor
 
 
 @pytest.mark.parametrize(
