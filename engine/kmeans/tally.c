@@ -4,6 +4,8 @@
 #include "engine/kmeans/total.h"
 #include "engine/output/arrays.h"
 
+#include <inttypes.h>
+
 enum {
     LABELS,
     DISTANCES,
@@ -72,6 +74,20 @@ static void propose(const sm_tallier *own, size_t cluster, double square, int64_
     }
 }
 
+/* Sound values can still overflow once they are standardized. */
+static sm_status check_points(const sm_source *source, const sm_points *points,
+                              const int32_t *labels, const double *distances)
+{
+    SM_TRY(sm_check_batch(source->job, source->data, &points->stored));
+    for (size_t point = 0; point < points->batch.count; point++)
+        if (!sm_absent(points, point) && (labels[point] < 0 || !isfinite(distances[point])))
+            return sm_fail(source->job->error, SM_BAD_INPUT,
+                           "%s: row %" PRIu64 " is too many standard deviations from the model's "
+                           "rows to be measured; check its units",
+                           sm_data_name(source->data), points->batch.first + point);
+    return SM_OK;
+}
+
 sm_status sm_tally_points(const sm_tally *tally, unsigned thread, const sm_points *points,
                           const int32_t *labels)
 {
@@ -96,7 +112,7 @@ sm_status sm_tally_points(const sm_tally *tally, unsigned thread, const sm_point
         propose(own, cluster, square, (int64_t)(batch->first + point));
     }
     if (suspect)
-        SM_TRY(sm_check_batch(source->job, source->data, &points->stored));
+        SM_TRY(check_points(source, points, labels, own->distances));
     const void *values[] = {[LABELS] = labels, [DISTANCES] = own->distances};
     for (int array = 0; tally->writes && array < 2; array++)
         SM_TRY(sm_channel_write(sm_thread_channel(source->job, thread), tally->arrays[array],

@@ -139,6 +139,15 @@ def test_a_start_that_standardizing_puts_out_of_range_is_refused(starmeans):
     assert "start.npy: row 1, column 1" in starmeans.fails(*words)
 
 
+def test_a_new_row_that_standardizing_puts_out_of_range_is_refused(starmeans):
+    np.save("rows.npy", np.arange(8.0).reshape(4, 2) * 1e-100)
+    np.save("new.npy", [[0, 0], [0, 1e130]])
+    starmeans("kmeans", "rows.npy", "-k", 2, "--standardize", "-o", "model")
+    assert "new.npy: row 1 " in starmeans.fails(
+        "assign", "new.npy", "--model", "model", "-o", "out"
+    )
+
+
 @pytest.mark.parametrize("scale", [1e-158, 1e-170, 1e-290])
 def test_values_whose_squares_underflow_are_refused_with_that_cause(starmeans, scale):
     rows = np.array([[1.0, 9], [2, 8], [9, 1], [8, 2]]) * scale
