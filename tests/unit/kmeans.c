@@ -82,6 +82,15 @@ START_TEST(every_way_gives_the_same_bytes_and_assign_repeats_them)
 END_TEST
 
 /* Too large for the naive reference, but assign searches all centers, without bounds. */
+static void assert_no_center_missed(const problem *given, way how)
+{
+    kmeans_run run;
+    run_kmeans(&run, given->data, given->options, how);
+    assert_ok(&run.rig, run.status);
+    assert_assign_repeats(given, &run, plain_way);
+    close_run(&run);
+}
+
 START_TEST(bounds_on_many_groups_of_centers_miss_none)
 {
     uint64_t state = 6000 + (uint64_t)_i;
@@ -93,12 +102,8 @@ START_TEST(bounds_on_many_groups_of_centers_miss_none)
     made.options.tolerance = 0;
     make_rows(&made, &state, _i % SHAPES == LATTICE && _i % 3 == 2 ? NOISE : _i % SHAPES, _i % 2);
     start_at_rows(&made, &state);
-    kmeans_run run;
-    run_kmeans(&run, made.data, made.options,
-               (way){.spare_bytes = 2 << 20, .threads = 2, .ranks = 1 + _i % 2});
-    assert_ok(&run.rig, run.status);
-    assert_assign_repeats(&made, &run, plain_way);
-    close_run(&run);
+    assert_no_center_missed(&made,
+                            (way){.spare_bytes = 2 << 20, .threads = 2, .ranks = 1 + _i % 2});
     free_problem(&made);
 }
 END_TEST
@@ -117,13 +122,9 @@ START_TEST(small_drifts_add_up_in_margins_and_bounds)
     if (_i >= 10)
         store_as_bytes(&made, _i % 2);
     start_at_rows(&made, &state);
-    kmeans_run run;
     way how = plain_way;
     how.kernel = some_kernel(random_below(&state, 4));
-    run_kmeans(&run, made.data, made.options, how);
-    assert_ok(&run.rig, run.status);
-    assert_assign_repeats(&made, &run, plain_way);
-    close_run(&run);
+    assert_no_center_missed(&made, how);
     free_problem(&made);
 }
 END_TEST
