@@ -276,6 +276,48 @@ START_TEST(sums_lose_nothing)
 }
 END_TEST
 
+START_TEST(every_kernel_sweeps_by_the_definition)
+{
+    enum {
+        KEYS = 64,
+        PROBES = 200,
+        TERMS = 12
+    };
+    uint64_t seed = 900;
+    uint32_t width = SM_SWEEP_STEP * (1 + (uint32_t)_i / 4);
+    uint16_t weights[KEYS * SM_SWEEP_ROWS];
+    uint16_t slots[KEYS];
+    sm_term terms[PROBES + TERMS];
+    sm_span spans[PROBES];
+    for (size_t key = 0; key < KEYS; key++) {
+        slots[key] = (uint16_t)random_below(&seed, KEYS);
+        for (size_t row = 0; row < width; row++)
+            weights[key * width + row] = (uint16_t)random_below(&seed, 65536 >> key % 4);
+    }
+    for (size_t term = 0; term < PROBES + TERMS; term++)
+        terms[term] = (sm_term){random_below(&seed, 65536), random_below(&seed, 65536)};
+    for (uint32_t probe = 0; probe < PROBES; probe++)
+        spans[probe] = (sm_span){probe, probe % TERMS};
+    for (int32_t limit = -1; limit < 65536; limit += 4096) {
+        sm_hits hits[PROBES];
+        sm_hits plain[PROBES] = {0};
+        sm_kernel_find(some_kernel((uint64_t)_i))
+            ->sweep(&(sm_sparse_tile){slots, weights, KEYS - 1, width}, terms, spans, PROBES, limit,
+                    hits);
+        for (size_t probe = 0; probe < PROBES; probe++)
+            for (size_t row = 0; row < width; row++) {
+                int64_t sum = spans[probe].count;
+                for (size_t term = probe; term < probe + spans[probe].count; term++) {
+                    int64_t weight = weights[slots[terms[term].key % KEYS] * width + row];
+                    sum += weight * terms[term].weight >> 16;
+                }
+                plain[probe].rows[row / 64] |= (uint64_t)(sum >= limit) << row % 64;
+            }
+        ck_assert(memcmp(hits, plain, sizeof hits) == 0);
+    }
+}
+END_TEST
+
 SUITE(kernels)
 {
     tcase_add_loop_test(tests, scores_are_dot_products_within_the_stated_errors, 0, CASES);
@@ -284,4 +326,5 @@ SUITE(kernels)
     tcase_add_loop_test(tests, exact_operations_give_the_defined_bits, 0, 60);
     tcase_add_loop_test(tests, every_float16_and_integer_converts_exactly, 0, 4);
     tcase_add_loop_test(tests, sums_lose_nothing, 0, 4);
+    tcase_add_loop_test(tests, every_kernel_sweeps_by_the_definition, 0, 16);
 }
