@@ -2,6 +2,7 @@
 
 #include "cli/settings.h"
 #include "cli/terminal.h"
+#include "io/tree.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -68,6 +69,17 @@ static sm_status import(session *session, const sm_import_options *options, sm_i
     return sm_import(session->job, options, imported);
 }
 
+sm_status check_not_replaced(const session *session, const char *path)
+{
+    const sm_publication *output = the_publication();
+    bool among_documents = output->file_name && sm_lies_within(output->target, path);
+    if (!among_documents && !sm_lies_within(path, output->target))
+        return SM_OK;
+    return sm_fail(session->error, SM_WRONG_CALL,
+                   "-o %s: the run reads %s, and would replace its own input; name another path",
+                   settings.output, among_documents ? "it as a part of its folder" : path);
+}
+
 static void announce_input(session *session, const sm_imported *imported)
 {
     char line[LINE_BYTES];
@@ -92,8 +104,10 @@ sm_status import_input(session *session, sm_imported *imported)
     session->shape_unknown = imported->shape_unknown;
     session->rows = imported->data.rows.count;
     session->columns = imported->data.rows.columns;
-    for (size_t index = 0; index < imported->input_count; index++)
+    for (size_t index = 0; index < imported->input_count; index++) {
+        SM_TRY(check_not_replaced(session, imported->inputs[index].path));
         record_input(&session->summary, &imported->inputs[index]);
+    }
     announce_input(session, imported);
     return SM_OK;
 }

@@ -149,7 +149,12 @@ static sm_status run(const call *call, sm_error *error)
     input.local_files = true;
     SM_TRY(choose_start(call, error));
     SM_TRY(sm_kmeans_check(&kmeans, error));
-    task task = {FOLDER_OUTPUT, .resumable = true, .run = run_job, .facts = facts, .tell = tell};
+    task task = {FOLDER_OUTPUT,
+                 .resumable = true,
+                 .run = run_job,
+                 .facts = facts,
+                 .add_file_facts = record_model_files,
+                 .tell = tell};
     return run_session(call, &task, error);
 }
 

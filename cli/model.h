@@ -23,4 +23,7 @@ sm_status open_model(model *model, const call *call, const char *folder, sm_erro
 json_t *model_facts(uint32_t clusters, sm_metric metric, bool standardized,
                     const sm_kmeans_result *result);
 
+/* Adds to them a digest of each file in `folder` that a later run depends on. */
+sm_status record_model_files(const char *folder, json_t *facts, sm_error *error);
+
 #endif

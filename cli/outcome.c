@@ -6,6 +6,7 @@
 #include "cli/settings.h"
 #include "cli/terminal.h"
 #include "engine/arithmetic.h"
+#include "io/digest.h"
 #include "io/window.h"
 
 #include <errno.h>
@@ -63,8 +64,9 @@ static sm_status report_part(const session *session, size_t part, json_t *listed
     snprintf(folder, sizeof folder, listed ? "%s/%s" : "%s%s", the_publication()->folder,
              listed ? task->part_names[part] : "");
     json_t *facts = task->facts ? task->facts(part) : json_object();
-    sm_status status = SM_OK;
-    if (settings.json || task->output == FOLDER_OUTPUT)
+    sm_status status =
+        task->add_file_facts ? task->add_file_facts(folder, facts, session->error) : SM_OK;
+    if (status == SM_OK && (settings.json || task->output == FOLDER_OUTPUT))
         status = summarize(session, facts, folder, settings.json && !listed);
     if (listed) {
         json_object_set_new(facts, "folder", json_string(task->part_names[part]));

@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     LISTED_COLUMNS = 12
@@ -107,7 +106,7 @@ static sm_status fill_page(page *page, const subject *subject)
 static sm_status write_page(const subject *subject)
 {
     sm_error *error = subject->session->error;
-    page page = {.html = fdopen(dup(subject->session->file->descriptor), "w"), .error = error};
+    page page = {.html = open_stream_on(subject->session->file, "w"), .error = error};
     if (!page.html)
         return sm_fail_io(error, settings.output, "open", -errno);
     sm_status status = fill_page(&page, subject);

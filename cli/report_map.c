@@ -3,7 +3,7 @@
 #include "cli/input.h"
 #include "engine/arithmetic.h"
 #include "engine/scan.h"
-#include "io/result_files.h"
+#include "io/tree.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The page of a star result, with a part for each threshold. */
 #include "cli/report.h"
 #include "engine/arithmetic.h"
-#include "io/result_files.h"
+#include "io/tree.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -142,6 +142,20 @@ static sm_status open_scratch(session *session)
     return SM_OK;
 }
 
+/* The library knows its scratch files by no other name. */
+static void name_scratch_folder(const session *session)
+{
+    char *message = session->error->message;
+    char cause[sizeof session->error->message / 2];
+    char beside[PATH_MAX];
+    if (strncmp(message, SM_SCRATCH_NAME ":", sizeof SM_SCRATCH_NAME) != 0)
+        return;
+    snprintf(cause, sizeof cause, "%.500s", message + sizeof SM_SCRATCH_NAME);
+    snprintf(message, sizeof session->error->message,
+             SM_SCRATCH_NAME " in %.400s:%s; --tmp DIR puts them elsewhere",
+             scratch_path(session, beside), cause);
+}
+
 static sm_status run_task(session *session)
 {
     session->shape_unknown = false;
@@ -292,6 +306,8 @@ sm_status run_session(const call *call, const task *task, sm_error *error)
         .talks = leader && !settings.quiet,
     };
     sm_status status = run_steps(&session);
+    if (status == SM_IO_FAILED)
+        name_scratch_folder(&session);
 
     close_summary(&session.summary);
     close_folder(&session.scratch);

@@ -30,8 +30,9 @@ typedef struct task {
     /* On every rank, with the job open. It runs again, as a dry run, to size a refusal. */
     sm_status (*run)(session *session);
     /* These are optional, and run on rank 0 once the job is closed. They give a JSON object for the
-     * summary, and print a few lines for people; `folder` holds the part's files. */
+     * summary, add to it, and print a few lines for people; `folder` holds the part's files. */
     json_t *(*facts)(size_t part);
+    sm_status (*add_file_facts)(const char *folder, json_t *facts, sm_error *error);
     sm_status (*tell)(size_t part, const char *folder, sm_error *error);
     const char *unknown; /* optional: what a dry run cannot know even of data with a known shape */
 } task;

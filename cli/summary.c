@@ -1,6 +1,7 @@
 #include "cli/summary.h"
 
 #include "cli/terminal.h"
+#include "io/result_files.h"
 
 #include <errno.h>
 #include <float.h>
@@ -10,7 +11,6 @@
 #include <unistd.h>
 
 enum {
-    MOST_HEAD_BYTES = 256 * 1024, /* star has a spread for each threshold */
     DELETE_CHARACTER = 0x7f
 };
 
@@ -23,16 +23,22 @@ enum summary_list {
 
 static const char *const list_names[SUMMARY_LISTS] = {"notes", "inputs", "passes"};
 
+FILE *open_stream_on(const sm_file *file, const char *mode)
+{
+    int descriptor = dup(file->descriptor);
+    return descriptor < 0 ? NULL : fdopen(descriptor, mode);
+}
+
 sm_status open_summary(summary *summary, sm_volume *scratch, sm_error *error)
 {
     sm_file file;
     int code = scratch->create(scratch, NULL, &file);
     if (code < 0)
-        return sm_fail_io(error, "scratch file", "create", code);
-    summary->spool = fdopen(dup(file.descriptor), "w+");
+        return sm_fail_io(error, SM_SCRATCH_NAME, "create", code);
+    summary->spool = open_stream_on(&file, "w+");
     code = -errno;
     (void)scratch->close(scratch, &file);
-    return summary->spool ? SM_OK : sm_fail_io(error, "scratch file", "open", code);
+    return summary->spool ? SM_OK : sm_fail_io(error, SM_SCRATCH_NAME, "open", code);
 }
 
 void close_summary(summary *summary)
@@ -168,7 +174,7 @@ static void print_list(FILE *spool, enum summary_list list, FILE *stream)
 static sm_status check_spool(FILE *spool, sm_error *error)
 {
     if (spool && (fflush(spool) != 0 || ferror(spool)))
-        return sm_fail_io(error, "scratch file", "keep the summary", errno ? -errno : -EIO);
+        return sm_fail_io(error, SM_SCRATCH_NAME, "keep the summary", errno ? -errno : -EIO);
     return SM_OK;
 }
 
@@ -196,8 +202,7 @@ sm_status open_in_folder(const char *folder, const char *name, const char *mode,
                          sm_error *error)
 {
     char path[PATH_MAX];
-    if (snprintf(path, sizeof path, "%s/%s", folder, name) >= (int)sizeof path)
-        return sm_fail_io(error, folder, "open", -ENAMETOOLONG);
+    SM_TRY(sm_join_path(path, folder, name, error));
     *file = fopen(path, mode);
     return *file ? SM_OK : sm_fail_io(error, path, "open", -errno);
 }
@@ -216,9 +221,9 @@ sm_status save_summary(const summary *summary, json_t *head, const command *comm
                        const char *folder, sm_error *error)
 {
     FILE *file = NULL;
-    SM_TRY(open_in_folder(folder, "summary.json", "we", &file, error));
+    SM_TRY(open_in_folder(folder, SM_SUMMARY_NAME, "we", &file, error));
     sm_status status = print_summary(summary, head, command, file, error);
-    sm_status closed = close_durably(file, "summary.json", error);
+    sm_status closed = close_durably(file, SM_SUMMARY_NAME, error);
     return status == SM_OK ? closed : status;
 }
 
@@ -237,7 +242,8 @@ bool seek_summary_key(FILE *summary, const char *key)
 static json_t *load_head(FILE *file)
 {
     long bytes = seek_summary_key(file, "options") ? ftell(file) : 0;
-    char *text = bytes > 0 && bytes <= MOST_HEAD_BYTES ? malloc((size_t)bytes + sizeof "0}") : NULL;
+    char *text =
+        bytes > 0 && bytes <= SM_MOST_HEAD_BYTES ? malloc((size_t)bytes + sizeof "0}") : NULL;
     if (!text)
         return NULL;
     fseek(file, 0, SEEK_SET);
@@ -250,7 +256,7 @@ static json_t *load_head(FILE *file)
 sm_status load_summary_head(const char *folder, json_t **head, sm_error *error)
 {
     FILE *file = NULL;
-    SM_TRY(open_in_folder(folder, "summary.json", "re", &file, error));
+    SM_TRY(open_in_folder(folder, SM_SUMMARY_NAME, "re", &file, error));
     *head = load_head(file);
     fclose(file);
     if (json_integer_value(json_object_get(*head, "format")) == SUMMARY_FORMAT)

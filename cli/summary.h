@@ -44,6 +44,9 @@ sm_status load_summary_head(const char *folder, json_t **head, sm_error *error);
 /* Moves to the value of the first key of this name, if there is one. */
 bool seek_summary_key(FILE *summary, const char *key);
 
+/* A stream with a descriptor of its own, or NULL with errno set. */
+FILE *open_stream_on(const sm_file *file, const char *mode);
+
 /* Closes a file that was written, once it is on the disk. */
 sm_status close_durably(FILE *file, const char *name, sm_error *error);
 

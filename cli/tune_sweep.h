@@ -5,7 +5,7 @@
 
 #include "cli/options.h"
 #include "cli/saved.h"
-#include "io/publish.h"
+#include "io/digest.h"
 
 enum {
     MOST_SETTINGS = 512,

@@ -4,6 +4,7 @@
 #define SM_CLI_TUNE_TRIAL_H
 
 #include "cli/tune_sweep.h"
+#include "io/publish.h"
 
 typedef struct bench {
     const char *const *words; /* the job's command line, from the command's name on */

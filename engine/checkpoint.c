@@ -159,12 +159,16 @@ sm_status sm_checkpoint_damaged(sm_job *job)
     return sm_cannot_resume(job, "the checkpoint is damaged");
 }
 
+sm_status sm_find_checkpoint(sm_job *job, const sm_file **file)
+{
+    SM_TRY(check_volume(job));
+    return sm_existing_file(job, job->settings.checkpoints.volume, SM_CHECKPOINT_NAME, file);
+}
+
 static sm_status read_head(sm_job *job, sm_checkpoint *checkpoint, sm_window *window)
 {
     sm_checkpoint_head *head = &checkpoint->head;
-    SM_TRY(check_volume(job));
-    SM_TRY(sm_existing_file(job, job->settings.checkpoints.volume, SM_CHECKPOINT_NAME,
-                            &checkpoint->file));
+    SM_TRY(sm_find_checkpoint(job, &checkpoint->file));
     if (!checkpoint->file)
         return SM_OK;
     if (checkpoint->file->size < sizeof *head)

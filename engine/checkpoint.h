@@ -60,6 +60,9 @@ sm_status sm_checkpoint_write(sm_checkpoint *checkpoint, const void *data, size_
 sm_status sm_checkpoint_commit(sm_checkpoint *checkpoint, sm_identity identity, const void *state,
                                size_t state_bytes);
 
+/* On rank 0. The file is NULL if there is none. */
+sm_status sm_find_checkpoint(sm_job *job, const sm_file **file);
+
 /* On all ranks together, which all get the head. If there is no checkpoint, that is zeroed, and a
  * note says so. One of another identity is refused; `options` names those that count. */
 sm_status sm_checkpoint_open(sm_job *job, sm_checkpoint *checkpoint, sm_window *window,

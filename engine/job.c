@@ -72,7 +72,7 @@ sm_status sm_job_close(sm_job *job)
 static sm_status take_file(sm_job *job, sm_volume *volume, const char *name, bool existing,
                            const sm_file **file)
 {
-    const char *shown = name ? name : "scratch file";
+    const char *shown = name ? name : SM_SCRATCH_NAME;
     if (!volume)
         return sm_fail(job->error, SM_WRONG_CALL, "%s: the job has no volume for it", shown);
     size_t slot = 0;

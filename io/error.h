@@ -4,6 +4,9 @@
 
 #include "io/backend.h"
 
+/* What messages call a file that has no name. */
+#define SM_SCRATCH_NAME "scratch file"
+
 /* Passes a failure up. Phases and jobs release what was opened, so callers rarely clean up. */
 #define SM_TRY(call)                                                                               \
     do {                                                                                           \

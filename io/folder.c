@@ -1,5 +1,6 @@
 /* The volume in a folder of the file system. */
 #include "io/descriptor.h"
+#include "io/error.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -43,7 +44,7 @@ static int create_file(sm_volume *volume, const char *name, sm_file *file)
 {
     const sm_folder *folder = volume->context;
     *file = (sm_file){.backend = folder->backend,
-                      .name = name ? name : "scratch file",
+                      .name = name ? name : SM_SCRATCH_NAME,
                       .descriptor = -1,
                       .direct_descriptor = -1,
                       .flags = folder->flags | (name ? SM_DURABLE : 0)};

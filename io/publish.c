@@ -1,5 +1,6 @@
 #include "io/publish.h"
 
+#include "io/permissions.h"
 #include "io/result_files.h"
 
 #include <errno.h>
@@ -75,13 +76,23 @@ static bool is_mount_point(const char *path)
            status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
 }
 
+/* --force alone would also drop a checkpoint. */
+static sm_status check_force(const sm_publication *publication, const char *obstacle)
+{
+    if (publication->flags & SM_PUBLISH_FORCE)
+        return SM_OK;
+    return sm_fail(
+        publication->error, SM_IO_FAILED, "%s: %s; %s", publication->shown, obstacle,
+        sm_publication_has_checkpoint(publication)
+            ? "to continue the unfinished run that is to replace it, give both --resume and --force"
+            : "add --force to replace it");
+}
+
 static sm_status check_file(const sm_publication *publication, const struct stat *status)
 {
     if (!S_ISREG(status->st_mode) || is_mount_point(publication->target))
         return refuse(publication, "is not a file that can be replaced; name another path");
-    if (status->st_size > 0 && !(publication->flags & SM_PUBLISH_FORCE))
-        return refuse(publication, "already exists; add --force to replace it");
-    return SM_OK;
+    return status->st_size > 0 ? check_force(publication, "already exists") : SM_OK;
 }
 
 static sm_status check_folder(const sm_publication *publication, const struct stat *status)
@@ -104,9 +115,7 @@ static sm_status check_folder(const sm_publication *publication, const struct st
                        publication->shown, foreign + strlen(folder.path) + 1);
     if (contents == SM_REMNANTS)
         return refuse(publication, "is not empty, and is no starmeans result; name another folder");
-    if (contents == SM_RESULT && !(publication->flags & SM_PUBLISH_FORCE))
-        return refuse(publication, "already holds a result; add --force to replace it");
-    return SM_OK;
+    return contents == SM_RESULT ? check_force(publication, "already holds a result") : SM_OK;
 }
 
 /* The mode stays 0 if the target is absent. */
@@ -218,10 +227,14 @@ static sm_status prepare(const sm_publication *publication)
     SM_TRY(check_target(publication, &mode));
     if (!(publication->flags & (SM_PUBLISH_RESUME | SM_PUBLISH_FORCE)) &&
         sm_publication_has_checkpoint(publication))
-        return refuse(publication, "an unfinished run left a checkpoint; add --resume to continue "
-                                   "from it, or --force to start again");
+        return refuse(publication, "an unfinished run left a checkpoint; repeat that run with "
+                                   "--resume to continue it, or add --force to drop it");
     SM_TRY(sm_clear_folder(partial_folder(publication), publication->flags & SM_PUBLISH_RESUME));
-    return mkdir(publication->folder, 0777) < 0 ? cannot(publication, "create") : SM_OK;
+    if (mkdir(publication->folder, 0777) < 0)
+        return cannot(publication, "create");
+    if (S_ISDIR(mode)) /* a folder may pass its group and access list on to new files */
+        sm_inherit_permissions(publication->target, publication->folder);
+    return SM_OK;
 }
 
 sm_status sm_publication_begin(sm_publication *publication, const char *path, unsigned flags,
@@ -248,6 +261,7 @@ sm_status sm_publication_subfolder(sm_publication *publication, const char *name
 static sm_status replace_folder(const sm_publication *publication)
 {
     const char *built = publication->folder;
+    SM_TRY(sm_inherit_permissions_below(publication->target, built, publication->error));
     if (renameat2(AT_FDCWD, built, AT_FDCWD, publication->target, RENAME_EXCHANGE) == 0)
         return SM_OK;
     char replaced[PATH_MAX];
@@ -261,13 +275,11 @@ static sm_status replace_folder(const sm_publication *publication)
     return status;
 }
 
-/* The result takes the permissions of what it replaces, so a private one stays private. */
 static sm_status move_into_place(const sm_publication *publication, const char *built)
 {
     mode_t mode = 0;
     SM_TRY(check_target(publication, &mode));
-    if (mode)
-        chmod(built, mode & ALLPERMS);
+    sm_inherit_permissions(publication->target, built);
     if (S_ISDIR(mode))
         return replace_folder(publication);
     return rename(built, publication->target) < 0 ? cannot(publication, "create") : SM_OK;

@@ -34,8 +34,7 @@ typedef struct sm_publication {
     sm_error *error;
 } sm_publication;
 
-/* Refuses a path that cannot take the result, and touches nothing: for dry runs. An earlier result
- * is known by a summary.json that has the keys "format" and "command" in its first 4096 bytes. */
+/* Refuses a path that cannot take the result, and touches nothing: for dry runs. */
 sm_status sm_publication_check(sm_publication *publication, const char *path, unsigned flags,
                                sm_error *error);
 
@@ -56,12 +55,5 @@ sm_status sm_publish(sm_publication *publication);
 /* Removes what was built. Does nothing to a zeroed structure, or after a failed begin or
  * sm_publish, so it can end every run. */
 void sm_publication_discard(sm_publication *publication);
-
-enum {
-    SM_DIGEST_BYTES = 33 /* 32 hexadecimal digits and a terminator */
-};
-
-/* An xxHash of the names and bytes of all files under `folder` but those named summary.json. */
-sm_status sm_digest_folder(const char *folder, char digest[SM_DIGEST_BYTES], sm_error *error);
 
 #endif

@@ -1,20 +1,30 @@
-/* The files that starmeans leaves in a folder, known by their names. Symbolic links are never
- * followed, and never count as its own. Listing a folder allocates, so this is no part of a job. */
+/* The files that starmeans leaves in a folder, known by their names. Symbolic links are never its
+ * own. */
 #ifndef SM_IO_RESULT_FILES_H
 #define SM_IO_RESULT_FILES_H
 
-#include "io/error.h"
+#include "io/tree.h"
 
-#include <limits.h>
-
+#define SM_SUMMARY_NAME "summary.json"
 #define SM_LOCK_NAME "starmeans.lock"
 #define SM_BUILT_NAME "result"
 #define SM_REPLACED_NAME "replaced"
 #define SM_TRIAL_NAME "trial"
 
+enum {
+    SM_MOST_HEAD_BYTES = 256 * 1024 /* of a summary; star has a spread for each threshold */
+};
+
+/* The files of a k-means result that decide how new rows are labelled. NULL ends the list. */
+extern const char *const sm_model_names[];
+
+/* People have a labels.npy or a summary.json of their own, so names alone prove nothing. A result's
+ * summary opens with the keys "format" and "command". */
+bool sm_is_result(const char *folder);
+
 typedef enum sm_contents {
     SM_NOTHING,
-    SM_RESULT,   /* own files alone, with a summary that starmeans wrote */
+    SM_RESULT,   /* own files alone, with a summary that lists any subfolders */
     SM_REMNANTS, /* own names alone */
     SM_FOREIGN
 } sm_contents;
@@ -27,16 +37,11 @@ typedef struct sm_result_folder {
     sm_error *error;
 } sm_result_folder;
 
-/* With SM_FOREIGN, `foreign` is the path of one such entry. */
+/* With SM_FOREIGN, `foreign` is the path of one such entry. Fails on a subfolder of its own that
+ * could not be emptied. */
 sm_status sm_survey_folder(sm_result_folder folder, sm_contents *contents, char foreign[PATH_MAX]);
 
 /* Removes its own files and emptied subfolders, but for the lock. */
 sm_status sm_clear_folder(sm_result_folder folder, bool keep_checkpoints);
-
-/* Puts the entries of a folder and of its subfolders on the disk. */
-sm_status sm_sync_folders(const char *path, sm_error *error);
-sm_status sm_sync_folder(const char *path, sm_error *error);
-
-sm_status sm_join_path(char path[PATH_MAX], const char *folder, const char *name, sm_error *error);
 
 #endif

@@ -42,7 +42,7 @@ sm_extent sm_extent_of(const sm_rows *rows, size_t index)
 
 void sm_imagine_rows(sm_job *job, sm_rows *rows, sm_part *part, bool sparse)
 {
-    static const sm_file unmade = {.backend = &sm_memory_backend, .name = "scratch file"};
+    static const sm_file unmade = {.backend = &sm_memory_backend, .name = SM_SCRATCH_NAME};
     sm_array array = {&unmade, 0};
     rows->row_gap = 0;
     if (sparse) {

@@ -186,6 +186,18 @@ static sm_status after_share(void *star)
     return sm_offer_graph(star, true);
 }
 
+/* A checkpoint would be another job's, and a finished run removes it. */
+static sm_status start_again(sm_job *job)
+{
+    const sm_file *file = NULL;
+    if (job->settings.checkpoints.enabled && job->rank == 0)
+        SM_TRY(sm_find_checkpoint(job, &file));
+    if (file)
+        return sm_cannot_resume(job, "the checkpoint belongs to another command or --metric");
+    sm_note(job, "this metric has no checkpoints, so the job starts again");
+    return SM_OK;
+}
+
 sm_status sm_begin_graph(sm_star_job *star, double threshold)
 {
     const sm_checkpoints *checkpoints = &star->job->settings.checkpoints;
@@ -197,7 +209,7 @@ sm_status sm_begin_graph(sm_star_job *star, double threshold)
     star->edges.shares = (sm_shares){.after_each = saves ? after_share : NULL, .state = star};
     star->saved.options =
         sm_random(XXH3_64bits(&threshold, sizeof threshold), star->options->metric);
-    if (checkpoints->resume && !saves)
-        sm_note(star->job, "this metric has no checkpoints, so the job starts again");
-    return checkpoints->resume && saves ? step(star, "resuming", restore) : SM_OK;
+    if (!checkpoints->resume)
+        return SM_OK;
+    return saves ? step(star, "resuming", restore) : start_again(star->job);
 }

@@ -1,5 +1,7 @@
 #include "io/format/paths.h"
 
+#include "io/result_files.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
@@ -78,7 +80,7 @@ static sm_status step(tour *tour)
         return sm_fail_io(tour->error, tour->path, "open", code);
     if (kind == SM_PLAIN_FILE)
         return tour->visit(tour->context, tour->path + tour->lengths[0] + 1, bytes);
-    return kind == SM_FOLDER ? descend(tour) : SM_OK;
+    return kind == SM_FOLDER && !sm_is_result(tour->path) ? descend(tour) : SM_OK;
 }
 
 sm_status sm_visit_folder(const char *folder, sm_visitor *visit, void *context, sm_error *error)

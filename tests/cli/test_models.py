@@ -61,6 +61,20 @@ def test_a_model_is_a_kmeans_result(starmeans):
     assert "not a summary" in starmeans.fails(*words, "stars")
 
 
+@pytest.mark.parametrize("name", ["import.model", "centers.npy", "idf.npy"])
+def test_a_model_that_lacks_a_file_or_has_another_models_is_refused(starmeans, name):
+    for model, rows, weighting in ("model", 300, "tf"), ("other", 200, "tfidf"):
+        starmeans("kmeans", term_counts(rows=rows), "-k", 3, "--weighting", weighting, "-o", model)
+    words = ("assign", term_counts(), "--model", "model", "-o", "out", "--force")
+    Path("model/labels.npy").unlink()
+    starmeans(*words)
+    if name != "idf.npy":
+        Path("model", name).unlink()
+        assert f"model: {name} is missing" in starmeans.fails(*words)
+    Path("other", name).rename(Path("model", name))
+    assert f"model: {name} is not as kmeans left it" in starmeans.fails(*words)
+
+
 @pytest.mark.parametrize("name", ["weights.npy", "weights.txt", "weights", "weights.csv"])
 def test_weights_and_a_start_come_as_arrays_or_as_text(starmeans, name):
     np.save("rows.npy", [[0.0, 1], [4, 1], [100, 1]])

@@ -453,3 +453,18 @@ def test_so_do_those_of_sparse_rows(starmeans, name, done):
 def test_contradictions_are_refused_before_the_input_is_opened(starmeans, options):
     message = starmeans.fails("kmeans", "absent.npy", "-k", 3, *options, "-o", "out", status=2)
     assert options[0] in message
+
+
+def test_a_run_that_was_to_replace_a_result_is_told_how_to_go_on(starmeans):
+    starmeans(*STAR, "-o", "out")
+    interrupt(starmeans, *KMEANS, "--force")
+    assert "both --resume and --force" in starmeans.fails(*KMEANS, "-o", "out", "--resume")
+    assert resume(starmeans, *KMEANS, "--force") == unbroken(starmeans, *KMEANS)
+
+
+def test_a_job_without_checkpoints_spares_that_of_another(starmeans):
+    interrupt(starmeans, *KMEANS)
+    Path("graph.edges").write_text("0,1\n1,2\n")
+    error = starmeans.fails("star", "graph.edges", "--threshold", 0.5, "-o", "out", "--resume")
+    assert "belongs to another command" in error
+    assert CHECKPOINT.exists()

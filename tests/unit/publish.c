@@ -1,4 +1,5 @@
 #include "io/publish.h"
+#include "io/digest.h"
 #include "tests/unit/backends.h"
 
 #include <errno.h>
@@ -103,6 +104,8 @@ START_TEST(only_force_replaces_a_result)
     build("out", 0, "first");
     assert_done(sm_publication_subfolder(&run, "0.25", subfolder));
     put(path_in(subfolder, "clusters.csv"), "");
+    put(path_in(run.folder, "summary.json"),
+        "{\"format\": 1, \"command\": \"star\", \"results\": [{\"folder\": \"0.25\"}]}");
     assert_done(sm_publish(&run));
     ck_assert(exists("out/0.25/clusters.csv"));
     assert_refused("out", 0, "--force");
@@ -121,6 +124,7 @@ END_TEST
 START_TEST(force_spares_what_is_not_a_result)
 {
     publish("out", 0, "first");
+    put("out/summary.json", "{\"format\": 1, \"command\": \"star\", \"folder\": \"0.5\"}");
     ck_assert_int_eq(mkdir("out/0.5", 0777), 0);
     put("out/0.5/notes.txt", "mine");
     assert_refused("out", SM_PUBLISH_FORCE, "0.5/notes.txt");
@@ -134,6 +138,34 @@ START_TEST(force_spares_what_is_not_a_result)
     ck_assert_int_eq(symlink("../truth", "linked/0.1"), 0);
     assert_refused("linked", SM_PUBLISH_FORCE, "0.1");
     assert_holds("truth/labels.npy", "mine");
+}
+END_TEST
+
+START_TEST(force_spares_the_results_of_other_runs_in_numbered_folders)
+{
+    if (_i)
+        publish("out", 0, "first");
+    else
+        ck_assert_int_eq(mkdir("out", 0777), 0);
+    publish("out/3", 0, "another");
+    assert_refused("out", SM_PUBLISH_FORCE, "holds 3");
+    assert_holds("out/3/labels.npy", "another");
+}
+END_TEST
+
+START_TEST(a_folder_that_is_only_named_like_a_partial_one_is_spared)
+{
+    publish("out.partial", 0, "finished");
+    assert_refused("out", SM_PUBLISH_FORCE, "move it away");
+    assert_holds("out.partial/labels.npy", "finished");
+
+    ck_assert_int_eq(mkdir("runs.partial", 0777), 0);
+    publish("runs.partial/2024", 0, "finished");
+    assert_refused("runs", SM_PUBLISH_FORCE, "runs.partial/2024");
+
+    ck_assert_int_eq(mkdir("pairs.csv.partial", 0777), 0);
+    put("pairs.csv.partial/pairs.csv", "mine");
+    assert_refused("pairs.csv", SM_PUBLISH_FILE, "move it away");
 }
 END_TEST
 
@@ -271,6 +303,8 @@ SUITE(publish)
     tcase_add_test(tests, a_result_appears_whole);
     tcase_add_loop_test(tests, only_force_replaces_a_result, 0, 1 + can_deny_system_calls());
     tcase_add_test(tests, force_spares_what_is_not_a_result);
+    tcase_add_loop_test(tests, force_spares_the_results_of_other_runs_in_numbered_folders, 0, 2);
+    tcase_add_test(tests, a_folder_that_is_only_named_like_a_partial_one_is_spared);
     tcase_add_test(tests, paths_that_cannot_take_a_result_are_refused);
     tcase_add_test(tests, a_linked_private_folder_stays_so);
     tcase_add_test(tests, two_runs_cannot_share_a_path);
