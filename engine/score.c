@@ -8,6 +8,7 @@
 #include "engine/score_truth.h"
 #include "io/format/dense.h"
 #include "io/format/number.h"
+#include "io/result_files.h"
 
 #include <math.h>
 
@@ -281,6 +282,19 @@ static sm_status run(sm_job *job, void *context)
     return SM_OK;
 }
 
+/* A class may hold a comma. But if all do, and few recur, they are the rows of a table. */
+static sm_status check_not_a_table(sm_job *job, const sm_truth *truth,
+                                   const sm_agreement *agreement)
+{
+    if (truth->options.format || truth->divided_lines < agreement->rows ||
+        agreement->classes <= agreement->rows / 2)
+        return SM_OK;
+    return sm_fail(job->error, SM_BAD_INPUT,
+                   "%s: its lines have several cells, and most are unlike all others; name the "
+                   "column of the classes with --truth-column, or give --format lines",
+                   truth->options.paths[0]);
+}
+
 sm_status sm_score(sm_job *job, const char *folder, const sm_import_options *options,
                    sm_agreement *agreement)
 {
@@ -291,6 +305,11 @@ sm_status sm_score(sm_job *job, const char *folder, const sm_import_options *opt
     scoring state = {.agreement = agreement, .truth = truth};
     sm_phase phase = {.name = "score", .lay_out = lay_out, .run = run, .state = &state};
     sm_importer opener = {.job = job};
+    if (sm_is_result(folder) && !sm_folder_holds(folder, "labels.npy"))
+        return sm_fail(
+            job->error, SM_BAD_INPUT,
+            "%s: this result has no labels.npy; for one of several thresholds, name its subfolder",
+            folder);
     SM_TRY(sm_open_side_file(&opener, folder, "labels.npy", &state.labels));
     if (sm_folder_holds(folder, "clusters.csv"))
         SM_TRY(sm_open_side_file(&opener, folder, "clusters.csv", &state.clusters));
@@ -300,5 +319,5 @@ sm_status sm_score(sm_job *job, const char *folder, const sm_import_options *opt
     sm_pass_begin(job, "score", 0, truth->rows);
     SM_TRY(sm_phase_run(job, &phase));
     sm_pass_end(job);
-    return SM_OK;
+    return check_not_a_table(job, truth, agreement);
 }

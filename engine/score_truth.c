@@ -51,6 +51,7 @@ static sm_status read_lines(reading *state)
             return SM_OK;
         sm_cell name = sm_trimmed((sm_cell){line, length});
         state->truth->blank_lines = name.length ? 0 : state->truth->blank_lines + 1;
+        state->truth->divided_lines += strcspn(line, ",;\t") < length;
         SM_TRY(add_class(state, name.text, name.length));
     }
 }

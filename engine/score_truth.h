@@ -11,7 +11,8 @@ typedef struct sm_truth {
     sm_importer importer;
     sm_array classes; /* a uint64 for each row, never 0 */
     uint64_t rows;
-    uint64_t blank_lines; /* the last of those rows, which may be padding or a table's totals */
+    uint64_t blank_lines;   /* the last of those rows, which may be padding or a table's totals */
+    uint64_t divided_lines; /* read whole, though they hold a table's delimiter */
 } sm_truth;
 
 /* Between phases. `truth` must last as long as the job. */

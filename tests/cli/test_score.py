@@ -126,3 +126,20 @@ def test_the_cure_for_a_header_above_the_classes_works(starmeans, name):
     words = ("score", "out", "--truth", name)
     assert "give --header yes" in starmeans.fails(*words)
     assert "ARI 1.0" in starmeans(*words, "--header", "yes").stdout
+
+
+def test_a_table_with_no_telling_name_is_not_taken_for_a_class_a_line(starmeans):
+    save_result(CLASSES)
+    Path("rows.data").write_text("".join(f"{row},kind{c}\n" for row, c in enumerate(CLASSES)))
+    assert "--truth-column" in starmeans.fails("score", "out", "--truth", "rows.data")
+    assert score(starmeans, "rows.data", "--truth-column", 1)["f1"] == 1
+    assert score(starmeans, "rows.data", "--format", "lines")["classes"] == len(CLASSES)
+    Path("names.data").write_text("".join(f"Smith, {c}\n" for c in CLASSES))
+    assert score(starmeans, "names.data")["f1"] == 1
+
+
+def test_a_result_of_several_thresholds_is_scored_by_its_subfolders(starmeans):
+    np.save("rows.npy", np.eye(2))
+    np.save("truth.npy", [0, 1])
+    starmeans("star", "rows.npy", "--threshold", "0.5,0.6", "-o", "out")
+    assert "name its subfolder" in starmeans.fails("score", "out", "--truth", "truth.npy")
