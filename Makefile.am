@@ -18,8 +18,16 @@ pkginclude_HEADERS = engine/starmeans.h
 nobase_pkginclude_HEADERS = io/backend.h io/posix.h io/rows.h balance/group.h
 pkgconfig_DATA = starmeans.pc
 
+# The manual keeps its folders, so that its links hold.
+dist_doc_DATA = README.md CHANGELOG.md LICENSE
+nobase_doc_DATA = doc/architecture.md doc/choosing.md doc/commands.md doc/faults.md doc/formats.md
+nobase_doc_DATA += doc/join.md doc/kmeans.md doc/library.md doc/memory.md doc/performance.md
+nobase_doc_DATA += doc/ranks.md doc/results.md doc/star.md doc/start.md doc/tables.md doc/text.md
+nobase_doc_DATA += doc/tuning.md doc/budget.svg
+nobase_doc_DATA += doc/examples/embedded.c doc/examples/files.c doc/examples/names.txt
+
 check_PROGRAMS =
-EXTRA_DIST = LICENSE bootstrap CHANGELOG.md README.md
+EXTRA_DIST = bootstrap
 
 include io/local.mk
 include io/format/local.mk
@@ -57,7 +65,7 @@ check-cli: $(bin_PROGRAMS)
 	    $(PYTEST_FLAGS) $(srcdir)/tests/cli
 
 installcheck-local:
-	CC="$(CC)" $(SHELL) $(srcdir)/tests/installed.sh "$(bindir)" "$(pkgconfigdir)"
+	CC="$(CC)" $(SHELL) $(srcdir)/tests/installed.sh "$(bindir)" "$(pkgconfigdir)" "$(docdir)"
 
 # The tests' files lie in the build folder, since the system's temporary one is often memory.
 clean-local:

@@ -1,8 +1,9 @@
 #!/bin/sh
-# Tests an installation as its users meet it: installed.sh BINDIR PKGCONFIGDIR
+# Tests an installation as its users meet it: installed.sh BINDIR PKGCONFIGDIR DOCDIR
 # shellcheck disable=SC2046 # pkg-config's flags split into words
 set -eu
-examples=$(cd "$(dirname "$0")/../doc/examples" && pwd)
+diff -r -x starmeans.1 "$(dirname "$0")/../doc" "$3/doc"
+examples=$3/doc/examples
 starmeans=$1/starmeans
 export PKG_CONFIG_PATH="$2"
 unset LD_LIBRARY_PATH
@@ -38,6 +39,10 @@ if [ -e "$libdir/libstarmeans.a" ]; then
     compile -static "$examples/embedded.c" $(pkg-config --cflags starmeans) \
         "$libdir/libstarmeans.a" -lm -pthread -o embedded
     ./embedded | diff expected -
+    compile -static "$examples/files.c" -u sm_uring_backend \
+        $(pkg-config --static --cflags --libs starmeans) -o files
+    ./files rows.f32 8 4 library
+    cmp kmeans/labels.npy library/labels.npy
 fi
 
 if [ -e "$libdir/libstarmeans.so" ]; then

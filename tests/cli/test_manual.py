@@ -115,6 +115,10 @@ def test_help_fits_a_terminal_and_its_examples_are_right_calls(starmeans):
         (["star", "--metric", ""], ["cosine", "jaccard", "gower", "precomputed"]),
         (["kmeans", "--init", ""], ["kmeans++", "random"]),
         (["kmeans", "--weights", ""], []),
+        (["help", "st"], ["star"]),
+        (["tune", "--b"], ["--budgets", "--backends"]),
+        (["tune", "-o", "sweep", "--", ""], ["kmeans", "star"]),
+        (["tune", "--", "kmeans", "rows.npy", "--me"], ["--metric", "--memory"]),
     ],
 )
 @native_only
