@@ -4,7 +4,6 @@
 
 #include <link.h>
 #include <stdalign.h>
-#include <stdbool.h>
 
 enum {
     STACK_BYTES = 128 * 1024, /* the least that AArch64 allows */
@@ -84,14 +83,14 @@ static int start_member(struct sm_pool_member *member, void *stack, size_t bytes
 {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    if (OWN_STACKS)
+    if (OWN_STACKS && stack)
         pthread_attr_setstack(&attributes, stack, bytes);
     int code = pthread_create(&member->handle, &attributes, serve, member);
     pthread_attr_destroy(&attributes);
     return -code;
 }
 
-int sm_pool_start(sm_pool *pool, unsigned threads, void *memory)
+int sm_pool_start(sm_pool *pool, unsigned threads, void *memory, bool system_stacks)
 {
     *pool = (sm_pool){
         .threads = 1,
@@ -104,8 +103,8 @@ int sm_pool_start(sm_pool *pool, unsigned threads, void *memory)
         struct sm_pool_member *member = &pool->members[pool->threads - 1];
         member->pool = pool;
         member->thread = pool->threads;
-        char *stacks = (char *)(pool->members + threads - 1);
-        int code = start_member(member, stacks + (pool->threads - 1) * bytes, bytes);
+        char *stack = (char *)(pool->members + threads - 1) + (pool->threads - 1) * bytes;
+        int code = start_member(member, system_stacks ? NULL : stack, bytes);
         if (code < 0) {
             sm_pool_stop(pool);
             return code;

@@ -3,6 +3,7 @@
 #define SM_BALANCE_POOL_H
 
 #include <pthread.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef void sm_pool_task(void *context, unsigned thread);
@@ -22,8 +23,10 @@ typedef struct sm_pool {
 /* Stacks included. A task may use 64 KiB of stack. */
 size_t sm_pool_bytes(unsigned threads);
 
-/* Returns 0 or a negative errno. With one thread it creates none. */
-int sm_pool_start(sm_pool *pool, unsigned threads, void *memory);
+/* Returns 0 or a negative errno. With one thread it creates none. A task that may need
+ * more stack, or a guard against its overflow, gets `system_stacks` in place of those in `memory`.
+ */
+int sm_pool_start(sm_pool *pool, unsigned threads, void *memory, bool system_stacks);
 
 /* Runs the task once on every thread, and waits for all of them. */
 void sm_pool_run(sm_pool *pool, sm_pool_task *task, void *context);

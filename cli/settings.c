@@ -14,7 +14,7 @@ const option_group run_options = {
         {"memory", "SIZE", "the most memory that the process, or each rank, may hold, such as 64M",
          "a quarter of the machine's", .size = &settings.memory},
         {"threads", "N", "the most threads to compute on", "one for each core",
-         .count = &settings.threads, .least = 1, .most = MOST_THREADS},
+         .count = &settings.threads, .least = 1, .most = SM_MOST_THREADS},
         {"dry-run", NULL, "print the memory plan, and create nothing", .flag = &settings.dry_run},
         {"json", NULL, "print the summary as JSON", .flag = &settings.json},
         {"quiet", NULL, "print no progress, notes or result", .flag = &settings.quiet},

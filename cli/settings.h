@@ -3,10 +3,10 @@
 #define SM_CLI_SETTINGS_H
 
 #include "cli/options.h"
+#include "engine/starmeans.h"
 
 enum {
-    DEFAULT_READAHEAD = 1024 * 1024,
-    MOST_THREADS = 1024
+    DEFAULT_READAHEAD = 1024 * 1024
 };
 
 #define IO_CHOICES "auto|read|mmap|uring|memory"

@@ -23,7 +23,7 @@ const option_group list_options = {
          .text = &lists[CACHE]},
         {"budgets", "LIST", "values of --memory", .text = &lists[MEMORY]},
         {"backends", "LIST", "values of --io", .text = &lists[BACKEND]},
-        {"direct", "LIST", "off, on or both", .text = &lists[DIRECT]},
+        {"direct", "LIST", "off, on, or both as off,on", .text = &lists[DIRECT]},
         {"readahead", "LIST", "values of --readahead", .text = &lists[READAHEAD]},
         {"threads", "LIST", "values of --threads", "the job's default", .text = &lists[THREADS]},
         {"ranks", "LIST", "numbers of processes; more than one run under mpirun",
@@ -43,7 +43,8 @@ static sm_status add_value(grid *grid, axis axis, const char *word, sm_error *er
     else if (axes[axis].size)
         item.size = &value;
     else
-        item = (option_spec){.name = name, .large_count = &value, .least = 1, .most = MOST_THREADS};
+        item =
+            (option_spec){.name = name, .large_count = &value, .least = 1, .most = SM_MOST_THREADS};
     SM_TRY(set_option(&item, word, error));
     value = axes[axis].size ? sm_max(value / 1024, 1) * 1024 : value + choice;
     for (size_t index = 0; index < grid->counts[axis]; index++)

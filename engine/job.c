@@ -25,6 +25,8 @@ sm_status sm_job_open(sm_job **job, const sm_settings *settings, void *workspace
                        settings->kernel);
     if (settings->request_bytes % SM_BLOCK_BYTES)
         return sm_fail(error, SM_WRONG_CALL, "the readahead must be a multiple of 4K");
+    if (!workspace && bytes)
+        return sm_fail(error, SM_WRONG_CALL, "the workspace is NULL");
     size_t skipped = sm_round_up((uintptr_t)workspace, SM_CACHE_LINE) - (uintptr_t)workspace;
     size_t own_bytes = sm_round_up(sizeof **job, SM_CACHE_LINE);
     if (bytes < skipped + own_bytes)
@@ -48,7 +50,7 @@ sm_status sm_job_open(sm_job **job, const sm_settings *settings, void *workspace
         .floor_used = SM_CACHE_LINE + own_bytes,
     };
     opened->settings.group = group;
-    opened->settings.threads = (unsigned)sm_max(settings->threads, 1);
+    opened->settings.threads = (unsigned)sm_clamp(settings->threads, 1, SM_MOST_THREADS);
     opened->saving.opened = opened->saving.ended = sm_seconds();
     *job = opened;
     return SM_OK;
@@ -176,6 +178,8 @@ sm_status sm_progress(sm_job *job, unsigned thread, uint64_t rows)
 {
     const sm_observer *observer = &job->settings.observer;
     uint64_t done = atomic_fetch_add(&job->pass_rows, rows) + rows;
+    if (job->pass_total) /* some totals are estimates */
+        done = sm_min(done, job->pass_total);
     if (thread == 0 && observer->progress &&
         !observer->progress(observer->context, job->pass.name, job->pass.number, done,
                             job->pass_total)) {

@@ -3,6 +3,7 @@ libcore_la_SOURCES += engine/checkpoint.c engine/checkpoint.h
 libcore_la_SOURCES += engine/conveyor.c engine/conveyor.h
 libcore_la_SOURCES += engine/generate.c engine/generate.h
 libcore_la_SOURCES += engine/job.c engine/job.h
+libcore_la_SOURCES += engine/layout.c engine/layout.h
 libcore_la_SOURCES += engine/plan.c engine/plan.h
 libcore_la_SOURCES += engine/scan.c engine/scan.h
 libcore_la_SOURCES += engine/score.c engine/score.h

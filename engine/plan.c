@@ -177,7 +177,7 @@ void sm_collect_traffic(sm_job *job)
 
 static sm_status run_on_threads(sm_job *job, sm_phase *phase, const layout *laid)
 {
-    int code = sm_pool_start(&phase->pool, laid->plan.threads, laid->stacks);
+    int code = sm_pool_start(&phase->pool, laid->plan.threads, laid->stacks, phase->calls_back);
     if (code < 0)
         return sm_fail_io(job->error, phase->name, "start threads", code);
     job->usage.threads = (unsigned)sm_max(job->usage.threads, laid->plan.threads);

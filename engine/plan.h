@@ -32,6 +32,7 @@ typedef struct sm_phase {
     void *state;
     unsigned threads;   /* at most, within the job's own limit; 0: one */
     size_t inner_floor; /* bytes left free for the phases that `run` runs */
+    bool calls_back;    /* its threads run the caller's code, whose stack has no known bound */
 
     struct sm_phase *outer; /* this and the rest are set while the phase runs */
     sm_channel *channels;

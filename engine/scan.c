@@ -110,6 +110,10 @@ static sm_status list_rows(sm_scan *scan)
             return sm_fail(scan->starts.channel->error, SM_BAD_INPUT,
                            "%s: row %" PRIu64 " is longer than the longest row",
                            rows->starts.file->name, scan->left.first + index);
+    if (starts[count] > rows->entries)
+        return sm_fail(scan->starts.channel->error, SM_BAD_INPUT,
+                       "%s: the rows have more than the %" PRIu64 " entries that were stated",
+                       rows->starts.file->name, rows->entries);
     scan->listed.starts = starts;
     scan->listed.count = count;
     return SM_OK;

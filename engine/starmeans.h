@@ -61,12 +61,16 @@ typedef struct sm_checkpoints {
     sm_volume *volume;    /* used on rank 0 */
 } sm_checkpoints;
 
+enum {
+    SM_MOST_THREADS = 1024
+};
+
 typedef struct sm_settings {
     const sm_backend *backend; /* needed if it queues or maps, to size the buffers */
     sm_volume *scratch;
     sm_volume *results;    /* used on rank 0 */
     size_t request_bytes;  /* the most that one read asks for; 0: the default */
-    unsigned threads;      /* at most; 0: one */
+    unsigned threads;      /* at most, and up to SM_MOST_THREADS; 0: one */
     const sm_group *group; /* NULL: one process */
     bool fixed_partition;  /* no load balancing among ranks */
     const char *kernel;    /* portable, avx2, avx512 or neon; NULL: the fastest here */
@@ -180,7 +184,8 @@ sm_status sm_assign(sm_job *job, const sm_data *data, const sm_assign_options *o
 typedef struct sm_star_options {
     sm_metric metric;
     /* With SM_CALLBACK: called for a < b, from any of the job's threads, and twice for a few pairs.
-     * Of the rows, only their count is needed. */
+     * Those threads have the system's usual stacks. Of the rows, only their count is needed, unless
+     * they are of the kind SM_TABLE. */
     double (*similarity)(void *context, uint64_t a, uint64_t b);
     void *context;
     const double *thresholds; /* none: choose one */

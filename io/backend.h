@@ -1,6 +1,6 @@
 /* Files as the engine sees them: a backend moves their bytes, and a volume makes them.
  * The caller owns every structure here. Operations return a negative errno on failure, and may be
- * called from several threads at once. */
+ * called from several threads at once, with 32 KiB of stack to use. */
 #ifndef SM_IO_BACKEND_H
 #define SM_IO_BACKEND_H
 
@@ -29,7 +29,7 @@ typedef enum sm_status {
 /* The first failure of a job. */
 typedef struct sm_error {
     sm_status status;
-    size_t needed_bytes; /* with SM_NO_ROOM: a workspace that will do */
+    size_t needed_bytes; /* with SM_NO_ROOM: a workspace that will do for all that is known yet */
     char message[1024];  /* one line: file, place, cause and cure */
 } sm_error;
 

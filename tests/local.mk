@@ -6,6 +6,7 @@ tests_suites_LDADD = libcore.la $(CHECK_LIBS)
 tests_suites_SOURCES = tests/unit/main.c tests/unit/support.c tests/unit/support.h
 tests_suites_SOURCES += tests/unit/backends.c tests/unit/backends.h
 tests_suites_SOURCES += tests/unit/blocks.c
+tests_suites_SOURCES += tests/unit/calls.c
 tests_suites_SOURCES += tests/unit/import.c
 tests_suites_SOURCES += tests/unit/join.c
 tests_suites_SOURCES += tests/unit/join_reference.c tests/unit/join_reference.h

@@ -2,6 +2,7 @@
 #include "engine/kmeans/labelling.h"
 #include "engine/kmeans/owners.h"
 #include "engine/kmeans/units.h"
+#include "engine/layout.h"
 
 typedef struct assignment {
     const sm_assign_options *options;
@@ -51,7 +52,8 @@ static sm_status check_call(sm_job *job, const sm_data *data, const sm_assign_op
     if (scaling && (scaling->rows.count != 2 || scaling->rows.columns != centers->rows.columns))
         return sm_fail(job->error, SM_BAD_INPUT, "%s: its shape does not match the centers",
                        sm_data_name(scaling));
-    return SM_OK;
+    SM_TRY(sm_check_layout(job, centers));
+    return sm_check_layout(job, scaling);
 }
 
 sm_status sm_assign(sm_job *job, const sm_data *data, const sm_assign_options *options,

@@ -6,6 +6,7 @@
 #include "engine/kmeans/seeding.h"
 #include "engine/kmeans/survey.h"
 #include "engine/kmeans/units.h"
+#include "engine/layout.h"
 
 #include <inttypes.h>
 
@@ -45,7 +46,7 @@ sm_kmeans_options sm_kmeans_defaults(uint32_t k)
     return (sm_kmeans_options){.k = k, .restarts = 1, .max_iterations = 300, .tolerance = 1e-4};
 }
 
-sm_status sm_kmeans_check(const sm_kmeans_options *options, sm_error *error)
+static sm_status check_options(const sm_kmeans_options *options, sm_error *error)
 {
     const char *fault =
         options->k == 0 || options->k > INT32_MAX ? "k must be between 1 and 2147483647"
@@ -57,6 +58,12 @@ sm_status sm_kmeans_check(const sm_kmeans_options *options, sm_error *error)
             ? "--standardize does not go with --metric cosine"
             : NULL;
     return fault ? sm_fail(error, SM_WRONG_CALL, "%s", fault) : SM_OK;
+}
+
+sm_status sm_kmeans_check(const sm_kmeans_options *options, sm_error *error)
+{
+    *error = (sm_error){.status = SM_OK};
+    return check_options(options, error);
 }
 
 static sm_status check_shapes(sm_job *job, const sm_data *data, const sm_kmeans_options *options)
@@ -80,7 +87,8 @@ static sm_status check_shapes(sm_job *job, const sm_data *data, const sm_kmeans_
                        "column of %" PRIu64 " rows",
                        sm_data_name(weights), weights->rows.count, weights->rows.columns,
                        rows->count);
-    return SM_OK;
+    SM_TRY(sm_check_layout(job, start));
+    return sm_check_layout(job, weights);
 }
 
 /* One row at random from each of as many equal stretches as the sample has rows. */
@@ -235,7 +243,7 @@ sm_status sm_kmeans(sm_job *job, const sm_data *data, const sm_kmeans_options *o
                     sm_kmeans_result *result)
 {
     *result = (sm_kmeans_result){0};
-    SM_TRY(sm_kmeans_check(options, job->error));
+    SM_TRY(check_options(options, job->error));
     SM_TRY(sm_check_kmeans_data(job, data, options->metric));
     SM_TRY(check_shapes(job, data, options));
     clustering work = {0};

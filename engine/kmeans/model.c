@@ -1,6 +1,7 @@
 #include "engine/kmeans/model.h"
 
 #include "engine/kmeans/owners.h"
+#include "engine/layout.h"
 
 #include <inttypes.h>
 
@@ -13,7 +14,7 @@ sm_status sm_check_kmeans_data(sm_job *job, const sm_data *data, sm_metric metri
     if (data->rows.count == 0 || data->rows.columns == 0)
         return sm_fail(job->error, SM_BAD_INPUT, "%s: it has no %s", sm_data_name(data),
                        data->rows.count ? "columns" : "rows");
-    return SM_OK;
+    return sm_check_layout(job, data);
 }
 
 void sm_model_init(sm_model *model, sm_job *job, const sm_data *data,

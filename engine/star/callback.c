@@ -55,6 +55,7 @@ sm_status sm_search_callback(sm_star_job *star, uint64_t stride, double cutoff)
                       .lay_out = lay_out,
                       .run = run,
                       .state = &asker,
-                      .threads = SM_ALL_THREADS};
+                      .threads = SM_ALL_THREADS,
+                      .calls_back = true};
     return sm_star_step(star, phase, sm_owned(star->job, count * (count - 1) / 2));
 }

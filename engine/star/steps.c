@@ -1,6 +1,7 @@
 /* The frame around the steps of star.h. */
 #include "engine/star/star.h"
 
+#include "engine/layout.h"
 #include "engine/star/lists.h"
 
 #include <inttypes.h>
@@ -16,6 +17,8 @@ static sm_status check_data(const sm_star_job *star)
                        "the metric must be a similarity: cosine, jaccard, gower or precomputed");
     if (options->metric == SM_CALLBACK && !options->similarity)
         return sm_fail(job->error, SM_WRONG_CALL, "the callback metric needs a function");
+    if (options->threshold_count && !options->thresholds)
+        return sm_fail(job->error, SM_WRONG_CALL, "there is a count of thresholds, but no list");
     if (data->rows.count == 0 && !job->settings.dry_run)
         return sm_fail(job->error, SM_BAD_INPUT, "%s: there are no rows", name);
     if (data->rows.count > INT32_MAX)
@@ -27,7 +30,9 @@ static sm_status check_data(const sm_star_job *star)
                        "%s: precomputed similarities must be square, not %" PRIu64
                        " x %u; for lines of a,b,similarity use --format edges",
                        name, data->rows.count, data->rows.columns);
-    return SM_OK;
+    /* A table's overview has the means of its rows. */
+    bool needs_rows = options->metric != SM_CALLBACK || data->kind == SM_TABLE;
+    return needs_rows ? sm_check_layout(star->job, data) : SM_OK;
 }
 
 static void assume_the_most(sm_star_job *star)

@@ -97,7 +97,9 @@ def test_a_result_stays_with_its_group(starmeans):
 def test_a_file_keeps_its_access_list(starmeans):
     """Its mode shows the list's mask in the group's place, so the mode alone would let them in."""
     owner, one_user, group, mask, others = (1, 6), (2, 4), (4, 0), (16, 4), (32, 0)
-    entries = (struct.pack("<HHI", *entry, 4321) for entry in (owner, one_user, group, mask, others))
+    entries = (
+        struct.pack("<HHI", *entry, 4321) for entry in (owner, one_user, group, mask, others)
+    )
     Path("copy.npy").touch()
     try:
         os.setxattr("copy.npy", ACCESS_LIST, struct.pack("<I", 2) + b"".join(entries))

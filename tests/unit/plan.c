@@ -169,7 +169,7 @@ START_TEST(a_pool_does_all_work_once_in_each_round)
     void *memory = aligned_alloc(SM_CACHE_LINE, sm_pool_bytes(threads) + SM_CACHE_LINE);
     static tally counts;
     sm_pool pool;
-    ck_assert_int_eq(sm_pool_start(&pool, threads, memory), 0);
+    ck_assert_int_eq(sm_pool_start(&pool, threads, memory, false), 0);
     for (uint64_t round = 0; round < 50; round++) {
         sm_claims_start(&counts.claims, (sm_range){7, sizeof counts.visits}, 1 + round, threads);
         sm_pool_run(&pool, visit_claims, &counts);

@@ -1,4 +1,5 @@
 #include "io/publish.h"
+
 #include "io/digest.h"
 #include "tests/unit/backends.h"
 
