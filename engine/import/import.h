@@ -84,6 +84,7 @@ typedef struct sm_imported {
     int first_index;         /* of svmlight files: 0 or 1; -1 for other formats */
     const char *text_column; /* the one used, if it was named */
     bool reordered;          /* a table's columns are not in the order of its file */
+    bool headed;             /* a table has a header */
     bool counted;            /* by a census, which is not worth repeating */
     bool shape_unknown;      /* a dry run could not learn it without reading everything */
     sm_tokenizer tokenizer;

@@ -18,6 +18,7 @@ typedef struct sm_import_model {
     sm_array idf;    /* with SM_TFIDF: a double for each column */
     const char *text_column;
     bool reordered;
+    bool headed;       /* the names below are from a header, even if they are numbers */
     const char *names; /* a table's headings, one after the other, each ended by a zero; or NULL */
 } sm_import_model;
 

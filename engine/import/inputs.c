@@ -247,12 +247,13 @@ sm_status sm_begin_input(sm_importer *importer, const char *path, sm_source *sou
         return sm_is_textual(*format) ? begin_text(importer, source) : SM_OK;
     SM_TRY(begin_text(importer, source));
     *format = hinted_format(importer);
-    return sm_recognize_text(source, format);
+    return sm_recognize_text(source, importer->model.text_column, format);
 }
 
 typedef struct recognition {
     sm_importer *importer;
     sm_source source;
+    sm_reader list;
 } recognition;
 
 static void lay_out_recognition(sm_plan *plan, void *state)
@@ -260,7 +261,10 @@ static void lay_out_recognition(sm_plan *plan, void *state)
     /* A small reader fetches no more than the look needs. */
     size_t room = plan->room;
     plan->room = 0;
-    sm_take_source(plan, &((recognition *)state)->source, 0);
+    recognition *look = state;
+    sm_take_source(plan, &look->source, 0);
+    if (look->importer->inputs->list.file)
+        sm_take_reader(plan, 0, &look->list, SM_BLOCK_BYTES);
     plan->room = room;
 }
 
@@ -275,14 +279,34 @@ static sm_status recognize(sm_job *job, void *state)
     return SM_OK;
 }
 
+/* The shards of a table may have no telling names either, as Spark's part-00000 has not. */
+static sm_status confirm_documents(sm_job *job, void *state)
+{
+    recognition *look = state;
+    sm_inputs *inputs = look->importer->inputs;
+    sm_format format = SM_UNKNOWN_FORMAT;
+    bool numeric = false;
+    sm_reader_start(&look->list, inputs->list, 1, 0, inputs->list_bytes);
+    SM_TRY(sm_next_listed(inputs, &look->list, &(sm_listed){0}));
+    SM_TRY(sm_begin_input(look->importer, inputs->path, &look->source, &format));
+    SM_TRY(sm_holds_numbers(&look->source, &numeric));
+    if (!numeric)
+        return SM_OK;
+    return sm_fail(job->error, SM_BAD_INPUT,
+                   "%s: it holds numbers, but its folder would be read as a document a file; say "
+                   "what the files are with --format csv, tsv, numbers or documents",
+                   inputs->path);
+}
+
 sm_status sm_recognize_inputs(sm_importer *importer)
 {
-    if (importer->inputs->chosen == SM_DOCUMENTS) {
-        importer->format = SM_DOCUMENTS;
+    bool documents = importer->inputs->chosen == SM_DOCUMENTS;
+    importer->format = documents ? SM_DOCUMENTS : importer->format;
+    if (documents && (importer->options->format || importer->model.present))
         return SM_OK;
-    }
     recognition look = {.importer = importer};
-    sm_phase phase = {.name = "import", lay_out_recognition, recognize, &look};
+    sm_phase phase = {
+        .name = "import", lay_out_recognition, documents ? confirm_documents : recognize, &look};
     return sm_phase_run(importer->job, &phase);
 }
 

@@ -1,5 +1,6 @@
 /* The file import.model holds a `record`, the text column and a table's headings, each ended by a
- * zero, and then REORDERED if they are. A matrix that was taken as it stood needs no such file. */
+ * zero, and then REORDERED and HEADED where they apply. A matrix that was taken as it stood needs
+ * no such file. */
 #include "engine/import/model.h"
 
 #include "engine/arithmetic.h"
@@ -14,6 +15,7 @@
 #define MODEL_NAME "import.model"
 #define IDF_NAME "idf.npy"
 #define REORDERED "reordered"
+#define HEADED "headed"
 #define MODEL_MAGIC "starmeans import 1\n"
 
 typedef struct record {
@@ -83,6 +85,8 @@ static sm_status save(sm_job *job, void *state)
         SM_TRY(write_names(work, columns));
     if (named && imported->reordered)
         sm_write(&work->writer, REORDERED, sizeof REORDERED);
+    if (named && imported->headed)
+        sm_write(&work->writer, HEADED, sizeof HEADED);
     SM_TRY(sm_writer_flush(&work->writer));
     if (imported->weighting != SM_TFIDF)
         return SM_OK;
@@ -134,24 +138,33 @@ static sm_status load(sm_job *job, void *state)
     return sm_source_read(&work->source, work->bytes, work->file->size, &count);
 }
 
+static bool take_word(const char **next, const char *end, const char *word)
+{
+    bool found = *next < end && strcmp(*next, word) == 0;
+    *next += found ? strlen(word) + 1 : 0;
+    return found;
+}
+
 static bool parse_model(const char *bytes, size_t size, sm_import_model *model)
 {
     record record;
-    if (size <= sizeof record)
+    if (size <= sizeof record || bytes[size - 1] != '\0')
         return false;
     memcpy(&record, bytes, sizeof record);
+    const char *text_column = bytes + sizeof record;
+    const char *next = text_column;
+    const char *end = bytes + size;
     uint64_t strings = 0;
-    for (size_t at = sizeof record; at < size; at++)
-        strings += bytes[at] == '\0';
-    model->reordered = strings == record.names + 2ULL &&
-                       memcmp(bytes + size - sizeof REORDERED, REORDERED, sizeof REORDERED) == 0;
+    for (; strings <= record.names && next < end; strings++)
+        next += strlen(next) + 1;
+    model->reordered = take_word(&next, end, REORDERED);
+    model->headed = take_word(&next, end, HEADED);
     if (memcmp(record.magic, MODEL_MAGIC, sizeof record.magic) != 0 || record.kind > SM_EDGES ||
         record.weighting < SM_NO_WEIGHTING || record.weighting > SM_TFIDF ||
-        record.first_index < -1 || record.first_index > 1 ||
-        strings != record.names + 1ULL + model->reordered ||
-        (record.names && record.names != model->columns))
+        record.first_index < -1 || record.first_index > 1 || strings <= record.names ||
+        next < end ||
+        (record.names ? record.names != model->columns : model->reordered || model->headed))
         return false;
-    const char *text_column = bytes + sizeof record;
     model->kind = record.kind;
     model->weighting = record.weighting;
     model->first_index = record.first_index;

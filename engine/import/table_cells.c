@@ -101,6 +101,12 @@ static bool is_grouped_number(sm_cell cell)
     return digits > 3;
 }
 
+static bool begins_with_number(sm_cell cell)
+{
+    const char *space = memchr(cell.text, ' ', cell.length);
+    return space && sm_mark_of((sm_cell){cell.text, (size_t)(space - cell.text)}, &(double){0});
+}
+
 sm_status sm_settle_cell(sm_cell_rules *rules, uint32_t index, double *value)
 {
     const sm_record *row = &rules->columns->csv->row;
@@ -113,6 +119,11 @@ sm_status sm_settle_cell(sm_cell_rules *rules, uint32_t index, double *value)
         *value = category_code(cell);
         return SM_OK;
     }
+    if (!mark && rules->columns->csv->columns == 1 && begins_with_number(cell))
+        return fail_cell(
+            rules, index,
+            "is not one number; for several between spaces give --format numbers, with a # before "
+            "any header, and otherwise save it with no unit or thousands separators");
     if (!mark)
         return fail_cell(
             rules, index,

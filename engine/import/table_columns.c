@@ -56,6 +56,18 @@ static sm_status choose(sm_table_columns *columns, uint32_t column)
     return SM_OK;
 }
 
+/* A heading may be the column's number, and would win over it. */
+static sm_status refuse_unnamed(const sm_csv *csv, uint32_t column)
+{
+    char digits[SM_NUMBER_BYTES];
+    bool taken = sm_csv_search(csv, sm_column_name(csv, column, digits), 0) != SM_NO_COLUMN;
+    return sm_fail(csv->source->error, SM_BAD_INPUT,
+                   "%s: column %u has no name, and may hold ids; give --id-column %s%u%s, or "
+                   "choose the data with --columns",
+                   csv->source->name, column, taken ? "'" SM_UNNAMED : "", column,
+                   taken ? "'" : "");
+}
+
 static sm_status choose_all(sm_table_columns *columns)
 {
     const sm_csv *csv = columns->csv;
@@ -66,10 +78,7 @@ static sm_status choose_all(sm_table_columns *columns)
         if (column == columns->id)
             continue;
         if (csv->headings.count > 0 && heading.length == 0)
-            return sm_fail(source->error, SM_BAD_INPUT,
-                           "%s: column %u has no name, and may hold ids; give --id-column %u, or "
-                           "choose the data with --columns",
-                           source->name, column, column);
+            return refuse_unnamed(csv, column);
         if (sm_is_id_heading(heading))
             return sm_fail(source->error, SM_BAD_INPUT,
                            "%s: column %u, '%.*s', is named like an id; name it with --id-column, "
@@ -159,6 +168,8 @@ static uint32_t find_trained(const sm_table_columns *columns, sm_cell name)
 /* Whether the training columns had no headings, and were used in their file's order. */
 static bool were_numbered_in_order(const sm_import_model *model)
 {
+    if (model->headed)
+        return false;
     const char *name = model->names;
     for (uint64_t index = 0, least = 0; index < model->columns; index++) {
         uint64_t number = 0;
@@ -226,6 +237,7 @@ sm_status sm_choose_columns(sm_table_columns *columns, const sm_importer *import
         return sm_fail(importer->job->error, SM_BAD_INPUT,
                        "%s: the ids are its only column; for text give --text-column",
                        columns->csv->source->name);
+    importer->imported->headed = columns->csv->headings.count > 0;
     importer->imported->reordered = importer->model.reordered;
     for (uint32_t index = 1; index < columns->count; index++)
         importer->imported->reordered |= columns->chosen[index] < columns->chosen[index - 1];

@@ -37,7 +37,9 @@ sm_status sm_open_table(sm_walk *walk, sm_csv *csv, const char *heading)
                           .one_column = options->content == SM_ONE_COLUMN,
                           .comma = known_comma(importer, csv),
                           .exact_cells = options->id_column != NULL,
-                          .heading = heading};
+                          .heading = heading,
+                          .names = importer->model.names,
+                          .name_count = importer->model.headed ? importer->model.columns : 0};
     bool first = csv->columns == 0;
     SM_TRY(sm_csv_open(csv, &walk->source, &how));
     bool header = csv->headings.count > 0;

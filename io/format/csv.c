@@ -3,6 +3,10 @@
 #include "io/format/number.h"
 #include "io/sizes.h"
 
+enum {
+    COMPARED_HEADINGS = 8
+};
+
 sm_status sm_csv_fill(sm_csv *csv, size_t least)
 {
     sm_source *source = csv->source;
@@ -169,8 +173,32 @@ sm_status sm_csv_check_text(const sm_csv *csv, uint32_t column)
     return sm_csv_fail(csv, ", column %u: the text is not UTF-8; give --encoding", column);
 }
 
+/* Headings that are numbers, such as years, can be told from a row only by knowing them. */
+static bool holds_names(const sm_record *line, const char *name, uint32_t count)
+{
+    for (uint32_t index = 0; index < sm_min(count, COMPARED_HEADINGS); index++) {
+        if (!sm_record_holds(line, (sm_cell){name, strlen(name)}))
+            return false;
+        name += strlen(name) + 1;
+    }
+    return count > 0;
+}
+
+static bool holds_first_headings(const sm_csv *csv)
+{
+    for (uint32_t column = 0; column < sm_min(csv->columns, COMPARED_HEADINGS); column++)
+        if (!sm_record_holds(&csv->row, sm_csv_heading(csv, column)))
+            return false;
+    return true;
+}
+
 static sm_status adopt_first_line(sm_csv *csv, const sm_csv_head *head, bool *is_header)
 {
+    if (head->second_header)
+        return sm_csv_fail(
+            csv, " %s",
+            "repeats a heading, and the next line may be a second header, as in a "
+            "pivot table; save one line of headings, or if it is a row give --header yes");
     if (head->comma == SM_UNCLEAR_COMMA)
         return sm_csv_fail(
             csv, ": %s",
@@ -204,7 +232,9 @@ static sm_status match_first_line(const sm_csv *csv, const sm_csv_head *head, bo
     }
     bool headed = csv->headings.count > 0;
     *is_header = headed && column == sm_max(csv->columns, head->columns);
-    if (*is_header || head->first_line < (headed ? SM_UNCLEAR_LINE : SM_SURELY_HEADER))
+    bool is_row = headed ? head->first_line < SM_UNCLEAR_LINE && !holds_first_headings(csv)
+                         : head->first_line < SM_SURELY_HEADER;
+    if (*is_header || is_row)
         return SM_OK;
     if (!headed)
         return sm_csv_fail(csv, " %s", "is a header, but the first file has none");
@@ -230,6 +260,9 @@ sm_status sm_csv_open(sm_csv *csv, sm_source *source, const sm_csv_options *opti
     SM_TRY(read_filled_record(csv, &more));
     if (!more)
         return SM_OK;
+    if (options->header == SM_DETECT_HEADER && head.first_line < SM_LIKELY_HEADER &&
+        holds_names(&csv->row, options->names, options->name_count))
+        head.first_line = SM_LIKELY_HEADER;
     bool is_header = false;
     SM_TRY(csv->columns ? match_first_line(csv, &head, &is_header)
                         : adopt_first_line(csv, &head, &is_header));
@@ -270,7 +303,11 @@ sm_status sm_csv_find_column(const sm_csv *csv, const char *option, const char *
                        source->name, *column, other, SM_SHOWN(wanted), option);
     }
     uint64_t number = 0;
-    if (sm_parse_unsigned(wanted.text, wanted.length, &number) && number < csv->columns) {
+    size_t prefix = strlen(SM_UNNAMED);
+    if (wanted.length < prefix || memcmp(wanted.text, SM_UNNAMED, prefix) != 0)
+        prefix = 0;
+    if (sm_parse_unsigned(wanted.text + prefix, wanted.length - prefix, &number) &&
+        number < csv->columns) {
         *column = (uint32_t)number;
         return SM_OK;
     }

@@ -10,6 +10,7 @@
 #include <inttypes.h>
 
 #define SM_NO_COLUMN UINT32_MAX
+#define SM_UNNAMED "Unnamed: " /* and its number, as pandas calls a column with no heading */
 
 enum {
     SM_LEAST_JUDGED_RECORDS = 3 /* these must fit the source's buffer together */
@@ -60,7 +61,8 @@ sm_cell sm_csv_heading(const sm_csv *csv, uint32_t column);
  * another case; or SM_NO_COLUMN. */
 uint32_t sm_csv_search(const sm_csv *csv, sm_cell heading, uint32_t start);
 
-/* The column with this heading, or else with this number. `option` is for the message. */
+/* The column with this heading, or else with this number, which may follow SM_UNNAMED. `option` is
+ * for the message. */
 sm_status sm_csv_find_column(const sm_csv *csv, const char *option, const char *name, size_t length,
                              uint32_t *column);
 

@@ -39,12 +39,8 @@ static outline outline_of(const sm_record *record)
 /* A number may be meant as a column's number, so it gives nothing away. */
 static bool has_heading(const sm_record *record, const char *heading)
 {
-    if (!heading || sm_kind_of((sm_cell){heading, strlen(heading)}) != SM_TEXT_CELL)
-        return false;
-    for (uint32_t index = 0; index < record->count; index++)
-        if (sm_cell_is_like(sm_trimmed(sm_record_cell(record, index)), heading, strlen(heading)))
-            return true;
-    return false;
+    sm_cell name = {heading, heading ? strlen(heading) : 0};
+    return heading && sm_kind_of(name) == SM_TEXT_CELL && sm_record_holds(record, name);
 }
 
 /* Later records count for more, since titles come first. */
@@ -167,6 +163,21 @@ static bool has_row_names(const sample *taken, uint32_t header)
     return *line->start == '"' || (taken->dialect.delimiter != ',' && line->count > 1);
 }
 
+/* A pivot table repeats the name of its values above a line of years or numbers. */
+static bool has_second_header(const sample *taken, uint32_t header, sm_csv_cursor cursor,
+                              sm_record *record)
+{
+    const outline *below = &taken->records[header + 1];
+    cursor.next = taken->records[header].start;
+    if (header + 2 >= taken->count || below->filled - below->texts < 2 ||
+        sm_parse_record(&cursor, taken->dialect, record) != SM_RECORD || record->count < 3)
+        return false;
+    sm_cell second = sm_record_cell(record, 1);
+    return sm_record_cell(record, 0).length == 0 && second.length > 0 &&
+           sm_cell_is(sm_record_cell(record, 2), second.text, second.length) &&
+           judge(taken, header + 1, cursor, record) >= SM_UNCLEAR_LINE;
+}
+
 /* As in "a, b, c", where the spaces belong to no cell. */
 static bool pads_delimiters(const outline *line, sm_csv_cursor cursor, sm_dialect dialect,
                             sm_record *record)
@@ -214,6 +225,8 @@ sm_csv_head sm_judge_head(sm_csv_cursor cursor, char delimiter, const sm_csv_opt
         head.first_line = SM_SURELY_HEADER;
     else
         head.first_line = judge(&taken, head.titles, cursor, record);
+    head.second_header = options->header == SM_DETECT_HEADER &&
+                         has_second_header(&taken, head.titles, cursor, record);
     head.dialect.keep_spaces =
         options->exact_cells && !pads_delimiters(first, cursor, head.dialect, record);
     return head;

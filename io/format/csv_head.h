@@ -19,6 +19,8 @@ typedef struct sm_csv_options {
     sm_lone_comma comma; /* as far as the caller knows */
     bool exact_cells;    /* keep the spaces around cells, unless the file pads its delimiters */
     const char *heading; /* optional: a column that the user named, which gives the header away */
+    const char *names;   /* the headings to expect, each ended by a zero */
+    uint32_t name_count;
 } sm_csv_options;
 
 typedef struct sm_csv_head {
@@ -30,6 +32,7 @@ typedef struct sm_csv_head {
     bool row_names;
     sm_lone_comma comma;
     sm_first_line first_line;
+    bool second_header; /* may follow the first */
 } sm_csv_head;
 
 /* Judges the bytes under the cursor, and overwrites `record`. A `delimiter` of 0 is unknown. */

@@ -9,6 +9,7 @@ typedef struct parse {
     struct csv_parser parser;
     sm_record *record;
     uint32_t *last_end;
+    bool quoting;
     bool full;
     bool ended;
 } parse;
@@ -35,10 +36,20 @@ static void offer_free_memory(parse *state)
     state->parser.entry_size = state->full ? 0 : (size_t)bytes;
 }
 
+/* One cell's stray quote, such as R's \", leaves no doubt about the quotes of its neighbors. */
+static size_t unquote(char *text, size_t length)
+{
+    if (length < 2 || *text != '"' || memchr(text + 1, '"', length - 1) != text + length - 1)
+        return length;
+    memmove(text, text + 1, length - 2);
+    return length - 2;
+}
+
 static void end_cell(void *text, size_t length, void *context)
 {
-    (void)text;
     parse *state = context;
+    if (!state->quoting)
+        length = unquote(text, length);
     state->last_end[-1] = *state->last_end + (uint32_t)length;
     state->last_end--;
     state->record->count++;
@@ -55,6 +66,7 @@ static void begin(parse *state, sm_dialect dialect, bool quoting, sm_record *rec
 {
     state->record = record;
     state->last_end = (uint32_t *)(record->memory + record->capacity) - 1;
+    state->quoting = quoting;
     state->ended = false;
     *state->last_end = 0;
     record->count = 0;
@@ -152,6 +164,14 @@ sm_parsed sm_parse_record(sm_csv_cursor *cursor, sm_dialect dialect, sm_record *
     if (dialect.delimiter == '\t' && (parsed == SM_STRAY_QUOTE || parsed == SM_OPEN_QUOTE))
         return try_parse(cursor, dialect, false, record);
     return parsed;
+}
+
+bool sm_record_holds(const sm_record *record, sm_cell text)
+{
+    for (uint32_t index = 0; index < record->count; index++)
+        if (sm_cell_is_like(sm_trimmed(sm_record_cell(record, index)), text.text, text.length))
+            return true;
+    return false;
 }
 
 uint32_t sm_record_extent(const sm_record *record)

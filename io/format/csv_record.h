@@ -27,6 +27,9 @@ static inline sm_cell sm_record_cell(const sm_record *record, uint32_t index)
 /* False if the copy's memory is too small. */
 bool sm_copy_record(sm_record *copy, const sm_record *record);
 
+/* Whether some cell has this text, apart from spaces around it and the case of ASCII letters. */
+bool sm_record_holds(const sm_record *record, sm_cell text);
+
 /* One more than the index of the last cell that holds more than spaces. */
 uint32_t sm_record_extent(const sm_record *record);
 

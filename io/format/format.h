@@ -52,7 +52,11 @@ sm_format sm_format_of_path(const char *path);
 sm_status sm_recognize_magic(sm_source *source, sm_format *format);
 
 /* Tells the format of text from its first lines, or fails if they could be read in two ways.
- * `format` comes in as a hint from the options: SM_CSV for some table, SM_LINES, or unknown. */
-sm_status sm_recognize_text(sm_source *source, sm_format *format);
+ * `format` comes in as a hint from the options: SM_CSV for some table, SM_LINES, or unknown. So
+ * does the optional `heading`: a file that opens with it is a table. */
+sm_status sm_recognize_text(sm_source *source, const char *heading, sm_format *format);
+
+/* Whether the first lines are those of a table, mostly of numbers. */
+sm_status sm_holds_numbers(sm_source *source, bool *numeric);
 
 #endif

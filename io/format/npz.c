@@ -55,7 +55,8 @@ static sm_status read_layout(sm_source *source, const sm_zip_catalog *catalog, s
     for (npz->layout = SM_NPZ_CSR; npz->layout <= SM_NPZ_COO; npz->layout++)
         if (strcmp(name, names[npz->layout]) == 0)
             return SM_OK;
-    return fail(source, name, "matrices are not read; convert it with tocsr, and");
+    return sm_fail(source->error, SM_BAD_INPUT,
+                   "%s: %s matrices are not read; convert it with tocsr()", source->name, name);
 }
 
 static bool holds_integers(const sm_dense_header *header)

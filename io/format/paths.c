@@ -50,11 +50,12 @@ static sm_status descend(tour *tour)
     return SM_OK;
 }
 
-/* The run's own result may be in the making inside the folder. */
+/* The run's own result may be in the making inside the folder. Spark and Hadoop mark a
+ * whole set of shards with an empty file. */
 static bool is_left_out(const char *name)
 {
     const char *dot = strrchr(name, '.');
-    return name[0] == '.' || (dot && strcmp(dot, ".partial") == 0);
+    return name[0] == '.' || (dot && strcmp(dot, ".partial") == 0) || strcmp(name, "_SUCCESS") == 0;
 }
 
 static sm_status step(tour *tour)

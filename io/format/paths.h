@@ -25,7 +25,8 @@ bool sm_folder_holds(const char *folder, const char *name);
 typedef sm_status sm_visitor(void *context, const char *within, uint64_t bytes);
 
 /* Visits the plain files in a folder and in the folders below, in no particular order. Names that
- * begin with a dot or end in ".partial" are left out, and so are the folders of results. */
+ * begin with a dot or end in ".partial" are left out, and so are _SUCCESS and the folders of
+ * results. */
 sm_status sm_visit_folder(const char *folder, sm_visitor *visit, void *context, sm_error *error);
 
 #endif

@@ -1,53 +1,73 @@
 /* The format of text whose name does not tell it. */
+#include "io/format/cell.h"
 #include "io/format/format.h"
 #include "io/format/words.h"
+#include "io/sizes.h"
 
 #include <strings.h>
 
 enum {
     SAMPLE_BYTES = 8192,
-    SAMPLE_LINES = 32
+    SAMPLE_LINES = 32,
+    TITLE_LINES = 3
 };
 
 /* The first lines that are not blank. Only the first may be cut short. */
 typedef struct sample {
     sm_words lines[SAMPLE_LINES];
     size_t count;
+    bool binary; /* it holds a zero byte */
 } sample;
 
-static sample take_sample(const char *text, size_t bytes, bool whole)
+static sm_status take_sample(sm_source *source, sample *sample)
 {
-    sample sample = {.count = 0};
-    const char *stop = text + bytes;
-    while (text < stop && sample.count < SAMPLE_LINES) {
+    char *start = NULL;
+    size_t bytes = 0;
+    SM_TRY(sm_source_peek(source, SAMPLE_BYTES + 1, &start, &bytes));
+    bool whole = bytes <= SAMPLE_BYTES;
+    bytes = sm_min(bytes, SAMPLE_BYTES);
+    *sample = (struct sample){.binary = memchr(start, '\0', bytes) != NULL};
+    const char *stop = start + bytes;
+    for (const char *text = start; text < stop && sample->count < SAMPLE_LINES;) {
         sm_words line = {.next = text, .end = text};
         while (line.end < stop && *line.end != '\n' && *line.end != '\r')
             line.end++;
         text = line.end + 1;
-        if (sm_words_left(&line) && (line.end < stop || whole || sample.count == 0))
-            sample.lines[sample.count++] = line;
+        if (sm_words_left(&line) && (line.end < stop || whole || sample->count == 0))
+            sample->lines[sample->count++] = line;
     }
-    return sample;
+    return SM_OK;
 }
 
 typedef struct tally {
     size_t fields;
     size_t numbers;
+    size_t missing;
+    bool heading; /* the one sought is among them */
 } tally;
 
-static tally tally_fields(sm_words line, char delimiter)
+static void tally_field(tally *tally, sm_cell field, const char *heading)
 {
-    tally tally = {0, 0};
+    tally->fields++;
+    sm_word word = {field.text, field.length};
+    tally->numbers += sm_is_number(word, '.') || sm_is_number(word, ',');
+    tally->missing += !sm_is_number(word, '.') && sm_is_missing(field);
+    if (field.length >= 2 && *field.text == '"')
+        field = (sm_cell){field.text + 1, field.length - 2};
+    tally->heading |= heading && sm_cell_is_like(field, heading, strlen(heading));
+}
+
+static tally tally_fields(sm_words line, char delimiter, const char *heading)
+{
+    tally tally = {0};
     bool quoted = false;
     for (const char *at = line.next; at <= line.end; at++) {
         quoted ^= at < line.end && *at == '"';
         if (at < line.end && (quoted || *at != delimiter))
             continue;
-        sm_words field = {.next = line.next, .end = at};
-        sm_word word = sm_next_word(&field);
-        tally.fields++;
-        tally.numbers +=
-            !sm_words_left(&field) && (sm_is_number(word, '.') || sm_is_number(word, ','));
+        sm_cell field = sm_trimmed((sm_cell){line.next, (size_t)(at - line.next)});
+        if (field.length > 0 || delimiter != ' ')
+            tally_field(&tally, field, heading);
         line.next = at + 1;
     }
     return tally;
@@ -56,14 +76,15 @@ static tally tally_fields(sm_words line, char delimiter)
 /* The fields of the last lines, which no title or header disturbs, if their counts agree. */
 static tally tally_table(const sample *sample, char delimiter)
 {
-    tally sum = {0, 0};
-    size_t width = tally_fields(sample->lines[sample->count - 1], delimiter).fields;
+    tally sum = {0};
+    size_t width = tally_fields(sample->lines[sample->count - 1], delimiter, NULL).fields;
     for (size_t index = sample->count / 2; index < sample->count; index++) {
-        tally line = tally_fields(sample->lines[index], delimiter);
+        tally line = tally_fields(sample->lines[index], delimiter, NULL);
         if (line.fields != width || width == 1)
-            return (tally){0, 0};
+            return (tally){0};
         sum.fields += line.fields;
         sum.numbers += line.numbers;
+        sum.missing += line.missing;
     }
     return sum;
 }
@@ -126,7 +147,15 @@ static sm_status recognize_table(const sm_source *source, const sample *sample, 
             return SM_OK;
         }
     }
-    if (regular && !sm_path_ends_with(source->name, ".txt"))
+    /* Spaces also part words, so it takes more numbers to make a table. */
+    tally spaced = tally_table(sample, ' ');
+    size_t values = spaced.numbers > 0 ? spaced.numbers + spaced.missing : 0;
+    if (values > 0 && values == spaced.fields) {
+        *format = SM_CSV;
+        return SM_OK;
+    }
+    if ((values > 0 && 3 * values >= 2 * spaced.fields) ||
+        (regular && !sm_path_ends_with(source->name, ".txt")))
         return ask(source, "it could be a table or lines of text", "csv, tsv or lines");
     *format = SM_LINES;
     return SM_OK;
@@ -162,19 +191,41 @@ static sm_status recognize_sample(const sm_source *source, const sample *sample,
     return SM_OK;
 }
 
-sm_status sm_recognize_text(sm_source *source, sm_format *format)
+/* Below a title, it takes a second cell to tell a header from a line that is just that word. */
+static sm_format table_with_heading(const sample *sample, const char *heading)
 {
-    char *text = NULL;
-    size_t bytes = 0;
-    SM_TRY(sm_source_peek(source, SAMPLE_BYTES + 1, &text, &bytes));
-    bool whole = bytes <= SAMPLE_BYTES;
-    bytes = whole ? bytes : SAMPLE_BYTES;
-    if (memchr(text, '\0', bytes))
+    for (size_t index = 0; heading && index < sm_min(sample->count, TITLE_LINES + 1); index++)
+        for (const char *delimiter = "\t;,|"; *delimiter; delimiter++) {
+            tally line = tally_fields(sample->lines[index], *delimiter, heading);
+            if (line.heading && (index == 0 || line.fields > 1))
+                return *delimiter == '\t' ? SM_TSV : SM_CSV;
+        }
+    return SM_UNKNOWN_FORMAT;
+}
+
+sm_status sm_holds_numbers(sm_source *source, bool *numeric)
+{
+    sample sample;
+    SM_TRY(take_sample(source, &sample));
+    *numeric = false;
+    for (const char *delimiter = "\t;, "; sample.count > 1 && *delimiter; delimiter++) {
+        tally tally = tally_table(&sample, *delimiter);
+        *numeric |= tally.fields > 0 && 3 * tally.numbers >= 2 * tally.fields;
+    }
+    return SM_OK;
+}
+
+sm_status sm_recognize_text(sm_source *source, const char *heading, sm_format *format)
+{
+    sample sample;
+    SM_TRY(take_sample(source, &sample));
+    if (sample.binary)
         return sm_fail(source->error, SM_BAD_INPUT,
                        "%s: the format is unknown; name it with --format, give --dtype and --dims "
                        "for raw numbers, or --encoding for UTF-16 text",
                        source->name);
-    sample sample = take_sample(text, bytes, whole);
+    if (*format == SM_UNKNOWN_FORMAT)
+        *format = table_with_heading(&sample, heading);
     if (sample.count)
         return recognize_sample(source, &sample, format);
     *format = *format == SM_UNKNOWN_FORMAT ? SM_LINES : *format;

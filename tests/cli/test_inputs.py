@@ -32,6 +32,7 @@ def kmeans(starmeans, *arguments, **how):
 def test_shards_by_name_list_or_folder(starmeans, backend):
     paths = write_shards()
     write("in/.hidden", "not data")
+    write("in/_SUCCESS", "")
     for inputs in paths, [write_list(paths)], ["in"], [paths[0], write_list(paths[1:], "rest")]:
         np.testing.assert_array_equal(dense(starmeans, *inputs, "--io", backend), ROWS)
 
@@ -191,3 +192,11 @@ def test_blanks_after_a_listed_path_are_ignored(starmeans):
     np.save("two rows.npy", np.eye(2))
     Path("list").write_text("two rows.npy \n \t\ntwo rows.npy\t\r\n")
     assert starmeans("kmeans", "@list", "-k", 2, "-o", "out").result.summary["rows"] == 4
+
+
+def test_shards_of_numbers_with_no_telling_names_are_no_documents(starmeans):
+    write("in/part-00000", "1.5,2\n3,4.5\n")
+    write("in/part-00001", "5.5,2\n")
+    assert "--format csv" in starmeans.fails("convert", "in", "-o", "rows.npy")
+    assert dense(starmeans, "in", "--format", "csv").tolist() == [[1.5, 2], [3, 4.5], [5.5, 2]]
+    assert sparse(starmeans, "in", "--format", "documents").shape[0] == 2

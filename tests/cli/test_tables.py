@@ -124,6 +124,8 @@ def test_the_run_says_which_columns_it_used(starmeans):
         ("0,1,2\n3,4,5\n6,7,8\n", ["line 1", "--header"]),
         (("Größe,b,c\n" + BODY).encode("cp1252"), ["line 1", "--encoding"]),
         (CLEAN.encode("utf-16-le"), ["--encoding"]),
+        (",sales,sales\nyear,2020,2021\nstore,,\na,1.5,2.5\n", ["line 1", "second header"]),
+        ("   1.5   2.5\n   3.5  14.5\n   3.5   4.5\n", ["--format numbers"]),
         ("a,b,c\n", ["no rows"]),
         ("", ["no rows"]),
     ],
@@ -448,3 +450,60 @@ def test_every_command_says_what_becomes_of_missing_cells(starmeans):
     assert "no neighbors" in starmeans("pairs", *words, "-o", "pairs.csv").stderr
     assert "no neighbors" not in starmeans("star", *words, "--metric", "gower", "-o", "out").stderr
     assert "NaN" in starmeans("convert", "gaps.csv", "-o", "gaps.npy").stderr
+
+
+@pytest.mark.parametrize("header", ["a b c\n", '"a" "b" "c"\n', ""])
+def test_numbers_between_spaces_with_a_header_or_a_gap_are_no_text(starmeans, header):
+    text = header + BODY.replace(",", " ") + "1 NA 3\n"
+    rows = read(starmeans, save(text, "t.txt"))[0]
+    np.testing.assert_array_equal(rows, [*ROWS, [1, np.nan, 3]])
+
+
+def test_nor_are_they_beside_row_names(starmeans):
+    name = save(
+        '"a" "b" "c"\n' + numbered('"car_{}",').replace(",", " ").replace("_", " "), "t.txt"
+    )
+    assert "--format csv" in starmeans.fails("convert", name, "-o", "t.npy")
+    assert read(starmeans, name, "--id-column", 0)[0].tolist() == ROWS
+    assert read(starmeans, save("Room 1\nRoom 2\nHall 2\n", "t.txt"))[0].shape == (3, 4)
+
+
+def test_pandas_index_is_reached_beside_numbered_columns(starmeans):
+    words = ("kmeans", save(",0,1,2\n" + numbered("n{},")), "-k", 2, "-o", "out")
+    assert "--id-column 'Unnamed: 0'" in starmeans.fails(*words, "--id-column", 0)
+    result = starmeans(*words, "--id-column", "Unnamed: 0").result
+    assert [line["id"] for line in result.table("labels.csv")] == ["n0", "n1", "n2", "n3"]
+
+
+def test_a_stray_quote_in_a_tsv_row_spares_the_other_cells(starmeans):
+    name = save('"key"\t"text"\n"a"\t"the 5\\" disk"\n"c"\t"plain"\n', "t.tsv")
+    result = run_star(starmeans, name, "--text-column", "text", "--id-column", "key").result
+    assert [line["id"] for line in result.table("labels.csv")] == ["a", "c"]
+
+
+@pytest.mark.parametrize("names", [("2019", "2020", "2021"), ("400.5", "410.5", "420.5")])
+def test_headings_that_are_numbers_are_matched_like_any_others(starmeans, names):
+    first, second, third = names
+    training = save(f"{first},{second},{third}\n" + BODY)
+    model = starmeans("kmeans", training, "--header", "yes", "-k", 2, "-o", "model").result
+    turned = f"{third},{first},{second}\n" + "".join(f"{c},{a},{b}\n" for a, b, c in ROWS)
+    words = ("--model", "model", "-o", "out", "--force")
+    for name in training, save(turned, "turned.csv"), save(BODY, "bare.csv"):
+        assert np.array_equal(starmeans("assign", name, *words).result.distances, model.distances)
+    later = save(f"{second},{third},2022\n" + BODY, "later.csv")
+    assert f"no column '{first}'" in starmeans.fails("assign", later, "--header", "yes", *words)
+
+
+def test_a_shard_with_its_years_in_another_order_is_refused(starmeans):
+    shards = save("2019,2020\n1.5,9.5\n"), save("2020,2019\n9.5,1.5\n", "u.csv")
+    assert "need the same header" in starmeans.fails("convert", *shards, "-o", "t.npy")
+
+
+@pytest.mark.parametrize("delimiter", "\t,")
+def test_assign_knows_a_table_by_the_models_text_column(starmeans, delimiter):
+    text = "key,title,note\nk1,red apple,blue car\nk2,blue car,red apple\n"
+    name = save(text.replace(",", delimiter), "t.txt")
+    labels = starmeans("kmeans", name, "--text-column", "title", "-k", 2, "-o", "m").result.labels
+    for new in name, save("red apple\nblue car\n", "lines.txt"):
+        run = starmeans("assign", new, "--model", "m", "-o", "out", "--force")
+        assert np.array_equal(run.result.labels, labels)
