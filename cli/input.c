@@ -72,12 +72,12 @@ static sm_status import(session *session, const sm_import_options *options, sm_i
 sm_status check_not_replaced(const session *session, const char *path)
 {
     const sm_publication *output = the_publication();
-    bool among_documents = output->file_name && sm_lies_within(output->target, path);
-    if (!among_documents && !sm_lies_within(path, output->target))
+    bool replaced = sm_lies_within(path, output->target);
+    if (!replaced && !(output->file_name && sm_lies_within(output->target, path)))
         return SM_OK;
     return sm_fail(session->error, SM_WRONG_CALL,
                    "-o %s: the run reads %s, and would replace its own input; name another path",
-                   settings.output, among_documents ? "it as a part of its folder" : path);
+                   settings.output, replaced ? path : "it as a part of its folder");
 }
 
 static void announce_input(session *session, const sm_imported *imported)

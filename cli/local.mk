@@ -2,6 +2,7 @@ bin_PROGRAMS = starmeans
 starmeans_LDADD = libcore.la $(MPI_LIBS)
 # The library never starts MPI, so only the program links it.
 starmeans_SOURCES = cli/main.c balance/mpi.c balance/mpi.h
+starmeans_SOURCES += cli/agreement.c cli/agreement.h
 starmeans_SOURCES += cli/assign.c
 starmeans_SOURCES += cli/budget.c cli/budget.h
 starmeans_SOURCES += cli/child.c cli/child.h

@@ -1,6 +1,7 @@
 /* The starmeans program: finds the command, and runs it. */
 #include "config.h"
 
+#include "cli/agreement.h"
 #include "cli/help.h"
 #include "cli/launch.h"
 #include "cli/terminal.h"
@@ -60,6 +61,7 @@ static sm_status run(int count, char **words, launch *launch, sm_error *error)
     call call = {.command = command, .launch = launch};
     if (!help && !asks_for_help(count, words)) {
         SM_TRY(parse_call(&call, count - 1, words + 1, error));
+        SM_TRY(check_ranks_agree(&call, error));
         return command->run(&call, error);
     }
     if (launch->world.group.rank == 0)

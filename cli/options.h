@@ -13,6 +13,7 @@ typedef struct option_spec {
     const char *otherwise; /* the default in words, where the variable does not hold it */
     char letter;
     bool required;
+    bool local; /* the ranks of a job may differ in it */
 
     /* One of these receives the value, and holds the default until then. */
     bool *flag;

@@ -230,7 +230,10 @@ static bool find_floor(session *session, size_t *needed)
     sm_error *error = session->error;
     sm_error trial = {.status = SM_NO_ROOM};
     sm_settings how = job_settings(session);
-    how.group = NULL;
+    /* The other ranks may not have been refused, so this one plans for them all. */
+    sm_group imagined = sm_solo_group;
+    imagined.size = how.group->size;
+    how.group = &imagined;
     how.observer = (sm_observer){.progress = on_progress, .context = session};
     how.dry_run = session->dry_run = session->sizing = true;
     bool seen = session->rows > 0 && !session->shape_unknown;

@@ -47,8 +47,9 @@ extern const option_group rank_options;
 /* Entries for the table of a command that writes a file, or a folder of results. */
 /* clang-format off */
 #define OUTPUT_OPTIONS(argument, help)                                                             \
-    {"output", argument, help, .letter = 'o', .required = true, .text = &settings.output},         \
-    {"force", NULL, "replace an earlier result", .flag = &settings.force}
+    {"output", argument, help, .letter = 'o', .required = true, .text = &settings.output,          \
+     .local = true},                                                                               \
+    {"force", NULL, "replace an earlier result", .flag = &settings.force, .local = true}
 
 #define RESULT_OPTIONS                                                                             \
     OUTPUT_OPTIONS("DIR", "the folder for the result"),                                            \

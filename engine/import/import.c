@@ -86,6 +86,14 @@ static sm_status settle_weighting(sm_importer *importer)
     return SM_OK;
 }
 
+/* Once the format is known. */
+static sm_status check_call(sm_importer *importer)
+{
+    SM_TRY(check_options(importer));
+    SM_TRY(settle_weighting(importer));
+    return sm_is_table(importer->format) ? SM_OK : sm_check_unnamed_columns(importer);
+}
+
 bool sm_has_destination(const sm_importer *importer)
 {
     const sm_import_options *options = importer->options;
@@ -135,10 +143,7 @@ static sm_status import_files(kept *kept)
         (sm_is_table(importer->format) || importer->format == SM_JSON_LINES))
         kept->options.text_column = importer->model.text_column;
     imported->text_column = kept->options.text_column;
-    SM_TRY(check_options(importer));
-    SM_TRY(settle_weighting(importer));
-    if (!sm_is_table(importer->format))
-        SM_TRY(sm_check_unnamed_columns(importer));
+    SM_TRY(check_call(importer));
     imported->counted =
         kept->options.census && sm_is_textual(importer->format) && !importer->inputs->piped;
     SM_TRY(imported->counted ? sm_import_for_size(importer, import_format)
@@ -178,13 +183,11 @@ static sm_status try_local_files(sm_importer *importer, bool *opened)
     bool weighted = importer->options->weighting > SM_NO_WEIGHTING ||
                     importer->model.weighting > SM_NO_WEIGHTING;
     bool willing = !weighted && !inputs->piped && !sm_is_textual(inputs->chosen) &&
-                   importer->model.kind == SM_MATRIX;
+                   importer->model.kind != SM_TEXT;
     SM_TRY(sm_open_local_files(importer, willing, opened));
     if (!*opened)
         return SM_OK;
-    importer->format = importer->options->dtype ? SM_RAW : SM_NPY;
-    SM_TRY(check_options(importer));
-    SM_TRY(settle_weighting(importer));
+    SM_TRY(check_call(importer));
     return check_shape(importer);
 }
 

@@ -17,6 +17,7 @@ typedef struct sm_shard {
     sm_rows rows;
     sm_part part;
     bool in_place;
+    sm_format format;
 } sm_shard;
 
 /* With `only_in_place`, any other file is left unread, whatever its format. */

@@ -52,6 +52,7 @@ enum {
     COLUMNS,
     DTYPE,
     ROW_GAP,
+    FORMAT,
     TRAITS
 };
 
@@ -98,7 +99,7 @@ static sm_status inspect(sm_importer *importer, size_t number, sm_shard *shard, 
     const sm_rows *rows = &shard->rows;
     const uint64_t own[TRAITS] = {
         shard->in_place, size,        work.hash >> 1, rows->count,
-        rows->columns,   rows->dtype, rows->row_gap,
+        rows->columns,   rows->dtype, rows->row_gap,  shard->format,
     };
     /* The largest of the negated values is the least. */
     for (size_t trait = 0; trait < TRAITS; trait++) {
@@ -116,17 +117,25 @@ static sm_status agree_on_shard(sm_importer *importer, size_t number, sm_shard *
     for (size_t trait = 0; trait < sizeof traits / sizeof *traits; trait++)
         traits[trait] = INT64_MIN;
     *shard = (sm_shard){.in_place = false};
-    SM_TRY(inspect(importer, number, shard, traits));
+    /* Of a file that is not scanned in place only rank 0's copy counts, so it looks first. */
+    if (job->rank == 0)
+        SM_TRY(inspect(importer, number, shard, traits));
+    bool imported = traits[IN_PLACE] == false;
+    sm_broadcast(job, &imported, sizeof imported, 0);
+    if (imported)
+        return SM_OK;
+    if (job->rank != 0)
+        SM_TRY(inspect(importer, number, shard, traits));
     sm_reduce(job, traits, sizeof traits / sizeof *traits, SM_MAX);
     if (traits[SIZE] == INT64_MIN)
         return sm_fail(job->error, SM_BAD_INPUT, "%s: no rank has this file", path);
-    /* Of any other file only rank 0's copy counts. */
     for (size_t trait = 0; traits[IN_PLACE] && trait < TRAITS; trait++)
         if (traits[trait] != -traits[TRAITS + trait])
             return sm_fail(job->error, SM_BAD_INPUT,
                            "%s: the ranks' copies differ in %s; copy the file again", path,
                            traits[SIZE] == -traits[TRAITS + SIZE] ? "content" : "size");
     shard->in_place = traits[IN_PLACE];
+    shard->format = (sm_format)traits[FORMAT];
     shard->rows.count = (uint64_t)traits[ROWS];
     shard->rows.columns = (uint32_t)traits[COLUMNS];
     shard->rows.dtype = (sm_dtype)traits[DTYPE];
@@ -143,15 +152,19 @@ sm_status sm_open_local_files(sm_importer *importer, bool willing, bool *opened)
         return SM_OK;
     SM_TRY(share_paths(importer));
     SM_TRY(sm_expect_parts(importer));
+    sm_format first_format = SM_UNKNOWN_FORMAT;
     for (size_t number = 0; *opened && number < importer->inputs->count; number++) {
         sm_shard shard;
         SM_TRY(agree_on_shard(importer, number, &shard));
+        first_format = number == 0 ? shard.format : first_format;
         bool alike = shard.rows.dtype == whole->dtype && shard.rows.row_gap == whole->row_gap;
         *opened = shard.in_place && (alike || whole->count == 0 || shard.rows.count == 0);
         if (*opened)
             SM_TRY(sm_add_shard(importer, number, &shard));
     }
-    if (!*opened) {
+    if (*opened) {
+        importer->format = first_format;
+    } else {
         *whole = (sm_rows){0};
         sm_close_inputs(importer->inputs);
     }

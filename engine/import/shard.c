@@ -233,6 +233,7 @@ static sm_status read_file(sm_job *job, void *state)
     sm_format format = SM_UNKNOWN_FORMAT;
     const char *path = importer->inputs->inputs[work->number].path;
     SM_TRY(sm_begin_input(importer, path, &work->source, &format));
+    work->shard->format = format;
     if (work->only_in_place && format >= SM_NPZ)
         return SM_OK;
     if (sm_is_textual(format))

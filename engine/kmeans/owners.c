@@ -5,16 +5,19 @@
 
 #include <inttypes.h>
 
-/* A lone rank reads every part, so it needs no table of them. */
-static size_t span_count(const sm_job *job, const sm_rows *rows)
+/* Ranks that all read every row need no table of the parts, and may have them cut differently. */
+static size_t span_count(sm_job *job, const sm_rows *rows)
 {
-    return job->ranks == 1 ? 1 : sm_max(rows->part_count, 1);
+    bool lacking = false;
+    for (size_t part = 0; !sm_is_sparse(rows) && part < rows->part_count; part++)
+        lacking |= !rows->parts[part].values.file;
+    return sm_agree(job, lacking, SM_MAX) ? rows->part_count : 1;
 }
 
 void sm_take_partition(sm_plan *plan, sm_partition *partition, const sm_rows *rows)
 {
     int ranks = plan->job->ranks;
-    size_t spans = span_count(plan->job, rows);
+    size_t spans = ranks == 1 ? 1 : sm_max(rows->part_count, 1);
     *partition = (sm_partition){
         .ranks = ranks,
         .span_ends = sm_take(plan, "partition", spans, sizeof(uint64_t)),

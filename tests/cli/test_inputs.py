@@ -182,6 +182,7 @@ def test_rank_0_sends_what_it_imports(starmeans):
     hosts = on_hosts([], [])
     sp.save_npz("host0/a.npz", counts(300, 40))
     write("host0/a.npy.gz", gzip.compress(npy_bytes(ROWS)))
+    write("host1/a.npy.gz", gzip.compress(npy_bytes(ROWS))[:50])
     for name in "a.npz", "a.npy.gz":
         wanted = kmeans(starmeans, f"host0/{name}").files
         arguments = "kmeans", name, "-k", 4, "-o", Path("shared").resolve(), "--force"

@@ -31,7 +31,7 @@ def test_an_output_file_never_replaces_an_input(starmeans, named):
     Path("link.npy").symlink_to("shards/a.npy")
     Path("list.txt").write_text("rows.npy\nshards/a.npy\n")
     error = starmeans.fails("convert", named, "-o", "shards/a.npy", "--force", status=2)
-    assert "would replace its own input" in error
+    assert ".npy, and would replace its own input" in error
     assert Path("shards/a.npy").read_bytes() == before
 
 

@@ -1,6 +1,8 @@
 """Under mpirun: every command, the ranks' budgets, balancing, failures and the accounts."""
 
+import gzip
 import os
+import re
 import signal
 import time
 from pathlib import Path
@@ -180,3 +182,40 @@ def test_a_killed_rank_ends_all(starmeans):
     assert launcher.wait(PATIENCE_SECONDS) != 0
     assert b"rank 2" in launcher.stderr.read()
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    ("extra", "named"),
+    [("--seed 5", "--seed"), ("--standardize", "--standardize"), ("rows.npy", "their inputs")],
+)
+def test_ranks_with_different_calls_are_refused(starmeans, extra, named):
+    wrapper = on_rank(1, f'set -- "$@" {extra}')
+    words = ("kmeans", blobs(), "-k", 3, "-o", "out")
+    assert f"differ in {named}" in starmeans.fails(*words, ranks=2, wrapper=wrapper, status=2)
+
+
+def test_but_their_means_may_differ(starmeans):
+    wrapper = on_rank(1, 'set -- "$@" --io mmap --threads 1 --tmp . --quiet')
+    assert_as_alone(starmeans, ("kmeans", blobs(), "-k", 3), ranks=2, wrapper=wrapper)
+
+
+def test_shards_that_rank_0_alone_has_in_place(starmeans):
+    """An empty packed shard has it send the rows, which the others then hold in one piece."""
+    empty = blobs("empty.npy", rows=0, columns=4)
+    Path("empty.npy.gz").write_bytes(gzip.compress(Path(empty).read_bytes()))
+    shards = blobs("a.npy", columns=4), blobs("b.npy", rows=50, columns=4)
+    assert_as_alone(starmeans, ("kmeans", *shards, "empty.npy.gz", "-k", 3), ranks=2)
+    starmeans("kmeans", table(), "--id-column", "name", "-k", 3, "-o", "model")
+    assert_as_alone(starmeans, ("assign", *shards, "--model", "model"), ranks=2)
+
+
+def test_an_option_is_checked_against_the_format_of_the_shards(starmeans):
+    words = ("kmeans", blobs(), "-k", 3, "--dtype", "uint8", "-o", "out")
+    assert "the format is npy" in starmeans.fails(*words, ranks=2, status=2)
+
+
+def test_a_refusal_names_a_budget_for_all_the_ranks(starmeans):
+    words = ("kmeans", blobs(rows=1500, columns=1000), "-k", 300, "--max-iter", 1, "--n-init", 2)
+    words += ("--sample", 700, "--io", "memory", "-o", "out", "--memory")
+    error = starmeans.fails(*words, "17M", ranks=4)
+    starmeans(*words, re.search(r"--memory (\d+M)", error)[1], ranks=4)
