@@ -21,7 +21,7 @@ static sm_status run_job(session *session)
     sm_imported rows;
     sm_imported centers;
     sm_imported scaling;
-    SM_TRY(check_not_replaced(session, trained.folder));
+    SM_TRY(check_not_replaced(trained.folder, session->error));
     SM_TRY(import_numbers(session, "centers", trained.centers_path, &centers));
     if (trained.standardized)
         SM_TRY(import_numbers(session, "scaling", trained.scaling_path, &scaling));

@@ -69,13 +69,13 @@ static sm_status import(session *session, const sm_import_options *options, sm_i
     return sm_import(session->job, options, imported);
 }
 
-sm_status check_not_replaced(const session *session, const char *path)
+sm_status check_not_replaced(const char *path, sm_error *error)
 {
     const sm_publication *output = the_publication();
     bool replaced = sm_lies_within(path, output->target);
     if (!replaced && !(output->file_name && sm_lies_within(output->target, path)))
         return SM_OK;
-    return sm_fail(session->error, SM_WRONG_CALL,
+    return sm_fail(error, SM_WRONG_CALL,
                    "-o %s: the run reads %s, and would replace its own input; name another path",
                    settings.output, replaced ? path : "it as a part of its folder");
 }
@@ -99,13 +99,19 @@ sm_status import_input(session *session, sm_imported *imported)
     input.file_flags = file_flags();
     input.in_memory = settings.io == IO_MEMORY;
     input.census = session->wants_census;
+    for (size_t index = 0; index < input.path_count; index++)
+        if (*input.paths[index] == '@')
+            SM_TRY(check_not_replaced(input.paths[index] + 1, session->error));
+    /* A model's own stop words may serve the model that replaces it. */
+    if (input.stop_words && session->task->output == FILE_OUTPUT)
+        SM_TRY(check_not_replaced(input.stop_words, session->error));
     SM_TRY(import(session, &input, imported));
     session->counted = imported->counted;
     session->shape_unknown = imported->shape_unknown;
     session->rows = imported->data.rows.count;
     session->columns = imported->data.rows.columns;
     for (size_t index = 0; index < imported->input_count; index++) {
-        SM_TRY(check_not_replaced(session, imported->inputs[index].path));
+        SM_TRY(check_not_replaced(imported->inputs[index].path, session->error));
         record_input(&session->summary, &imported->inputs[index]);
     }
     announce_input(session, imported);
@@ -144,5 +150,6 @@ sm_status import_numbers(session *session, const char *role, const char *path,
 
 sm_status import_weights(session *session, const char *path, sm_imported *imported)
 {
+    SM_TRY(check_not_replaced(path, session->error));
     return import_side_file(session, "weights", path, SM_ONE_COLUMN, imported);
 }

@@ -26,6 +26,6 @@ sm_status import_numbers(session *session, const char *role, const char *path,
 sm_status import_weights(session *session, const char *path, sm_imported *imported);
 
 /* Fails if publishing the output would destroy this input. */
-sm_status check_not_replaced(const session *session, const char *path);
+sm_status check_not_replaced(const char *path, sm_error *error);
 
 #endif

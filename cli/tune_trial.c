@@ -1,6 +1,7 @@
 #include "cli/tune_trial.h"
 
 #include "cli/child.h"
+#include "cli/input.h"
 #include "cli/launch.h"
 #include "cli/machine.h"
 #include "cli/summary.h"
@@ -74,10 +75,11 @@ static sm_status run_job(const bench *bench, trial *trial)
     return status;
 }
 
-static void add_size(void *context, const json_t *input)
+static void add_input(void *context, const json_t *input)
 {
     bench *bench = context;
     bench->input_bytes += sm_bytes_under(text_of(input, "path"));
+    (void)check_not_replaced(text_of(input, "path"), bench->error);
 }
 
 sm_status rehearse(bench *bench, const sm_publication *publication, setting setting)
@@ -91,7 +93,8 @@ sm_status rehearse(bench *bench, const sm_publication *publication, setting sett
         return sm_fail(bench->error, SM_BAD_INPUT, "%s", trial.problem);
     SM_TRY(load_summary_head(bench->folder, &bench->head, bench->error));
     SM_TRY(open_in_folder(bench->folder, "summary.json", "re", &bench->summary, bench->error));
-    return read_saved_list(bench->summary, "inputs", add_size, bench, bench->error);
+    SM_TRY(read_saved_list(bench->summary, "inputs", add_input, bench, bench->error));
+    return sm_failure(bench->error);
 }
 
 void close_bench(bench *bench)

@@ -1,6 +1,6 @@
 #include "io/permissions.h"
 
-#include "io/tree.h"
+#include "io/result_files.h"
 
 #include <linux/xattr.h>
 #include <sys/stat.h>
@@ -45,6 +45,9 @@ static sm_status inherit_entry(void *context, FTS *tree, FTSENT *entry)
     char earlier[PATH_MAX];
     SM_TRY(sm_join_path(earlier, folders->earlier, sm_path_below(folders->heir, entry),
                         folders->error));
+    if (access(earlier, F_OK) < 0)
+        SM_TRY(sm_join_path(earlier, folders->earlier,
+                            entry->fts_info == FTS_F ? SM_SUMMARY_NAME : ".", folders->error));
     if (entry->fts_info != FTS_D)
         sm_inherit_permissions(earlier, entry->fts_path);
     return SM_OK;

@@ -308,7 +308,7 @@ sm_status sm_publish(sm_publication *publication)
     if (status != SM_OK) {
         size_t length = strlen(error->message);
         snprintf(error->message + length, sizeof error->message - length,
-                 " (the new result is in %.400s)", path);
+                 " (the new result is in %.400s until the next run)", path);
         unlock(publication);
         return status;
     }

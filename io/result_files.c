@@ -87,7 +87,7 @@ static bool summary_holds(const char *folder, const char *text, uint64_t bytes)
 
 bool sm_is_result(const char *folder)
 {
-    return summary_holds(folder, "\"format\"", 1) && summary_holds(folder, "\"command\"", 1);
+    return summary_holds(folder, "\"format\": 1,", 1) && summary_holds(folder, "\"command\"", 1);
 }
 
 /* People also name folders after numbers, and put results of other runs in them. */

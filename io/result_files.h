@@ -19,7 +19,7 @@ enum {
 extern const char *const sm_model_names[];
 
 /* People have a labels.npy or a summary.json of their own, so names alone prove nothing. A result's
- * summary opens with the keys "format" and "command". */
+ * summary opens with a "format" of 1, and a "command". */
 bool sm_is_result(const char *folder);
 
 typedef enum sm_contents {

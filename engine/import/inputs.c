@@ -8,6 +8,7 @@
 
 enum {
     MOST_OPEN_FILES = 128,
+    SAMPLED_DOCUMENTS = 8,
     DECODER_LIBRARY_BYTES = 768 * 1024 /* iconv loads its tables, and keeps them */
 };
 
@@ -284,13 +285,17 @@ static sm_status confirm_documents(sm_job *job, void *state)
 {
     recognition *look = state;
     sm_inputs *inputs = look->importer->inputs;
-    sm_format format = SM_UNKNOWN_FORMAT;
-    bool numeric = false;
+    sm_numbers_seen seen = SM_TOO_SHORT;
     sm_reader_start(&look->list, inputs->list, 1, 0, inputs->list_bytes);
-    SM_TRY(sm_next_listed(inputs, &look->list, &(sm_listed){0}));
-    SM_TRY(sm_begin_input(look->importer, inputs->path, &look->source, &format));
-    SM_TRY(sm_holds_numbers(&look->source, &numeric));
-    if (!numeric)
+    uint64_t files = sm_min(look->importer->file_count, SAMPLED_DOCUMENTS);
+    for (; files > 0 && seen == SM_TOO_SHORT; files--) {
+        SM_TRY(sm_next_listed(inputs, &look->list, &(sm_listed){0}));
+        SM_TRY(sm_begin_input(look->importer, inputs->path, &look->source, &(sm_format){0}));
+        SM_TRY(sm_look_for_numbers(&look->source, &seen));
+        sm_source_close(&look->source);
+        sm_close_input(inputs);
+    }
+    if (seen != SM_ROWS_OF_NUMBERS)
         return SM_OK;
     return sm_fail(job->error, SM_BAD_INPUT,
                    "%s: it holds numbers, but its folder would be read as a document a file; say "
@@ -302,7 +307,8 @@ sm_status sm_recognize_inputs(sm_importer *importer)
 {
     bool documents = importer->inputs->chosen == SM_DOCUMENTS;
     importer->format = documents ? SM_DOCUMENTS : importer->format;
-    if (documents && (importer->options->format || importer->model.present))
+    if (documents && (importer->options->format || importer->model.present ||
+                      importer->inputs->piped || hinted_format(importer) == SM_LINES))
         return SM_OK;
     recognition look = {.importer = importer};
     sm_phase phase = {

@@ -173,15 +173,27 @@ sm_status sm_csv_check_text(const sm_csv *csv, uint32_t column)
     return sm_csv_fail(csv, ", column %u: the text is not UTF-8; give --encoding", column);
 }
 
-/* Headings that are numbers, such as years, can be told from a row only by knowing them. */
-static bool holds_names(const sm_record *line, const char *name, uint32_t count)
+/* Such headings, 0,1,2 as pandas writes them, are also common values. */
+static bool is_column_number(const sm_record *line, sm_cell heading)
 {
-    for (uint32_t index = 0; index < sm_min(count, COMPARED_HEADINGS); index++) {
-        if (!sm_record_holds(line, (sm_cell){name, strlen(name)}))
-            return false;
-        name += strlen(name) + 1;
+    uint64_t number = 0;
+    return sm_parse_unsigned(heading.text, heading.length, &number) && number <= line->count;
+}
+
+/* Headings that are numbers, such as years, can be told from a row only by knowing them. */
+static sm_first_line judge_by_names(const sm_record *line, const sm_csv_options *options)
+{
+    sm_first_line verdict = SM_SURELY_ROW;
+    const char *next = options->names;
+    for (uint32_t index = 0; index < sm_min(options->name_count, COMPARED_HEADINGS); index++) {
+        sm_cell name = {next, strlen(next)};
+        if (!sm_record_holds(line, name))
+            return SM_SURELY_ROW;
+        verdict =
+            sm_max(verdict, is_column_number(line, name) ? SM_UNCLEAR_LINE : SM_LIKELY_HEADER);
+        next += name.length + 1;
     }
-    return count > 0;
+    return verdict;
 }
 
 static bool holds_first_headings(const sm_csv *csv)
@@ -189,7 +201,7 @@ static bool holds_first_headings(const sm_csv *csv)
     for (uint32_t column = 0; column < sm_min(csv->columns, COMPARED_HEADINGS); column++)
         if (!sm_record_holds(&csv->row, sm_csv_heading(csv, column)))
             return false;
-    return true;
+    return !is_column_number(&csv->row, sm_csv_heading(csv, csv->columns - 1));
 }
 
 static sm_status adopt_first_line(sm_csv *csv, const sm_csv_head *head, bool *is_header)
@@ -260,9 +272,8 @@ sm_status sm_csv_open(sm_csv *csv, sm_source *source, const sm_csv_options *opti
     SM_TRY(read_filled_record(csv, &more));
     if (!more)
         return SM_OK;
-    if (options->header == SM_DETECT_HEADER && head.first_line < SM_LIKELY_HEADER &&
-        holds_names(&csv->row, options->names, options->name_count))
-        head.first_line = SM_LIKELY_HEADER;
+    if (options->header == SM_DETECT_HEADER)
+        head.first_line = sm_max(head.first_line, judge_by_names(&csv->row, options));
     bool is_header = false;
     SM_TRY(csv->columns ? match_first_line(csv, &head, &is_header)
                         : adopt_first_line(csv, &head, &is_header));

@@ -163,19 +163,19 @@ static bool has_row_names(const sample *taken, uint32_t header)
     return *line->start == '"' || (taken->dialect.delimiter != ',' && line->count > 1);
 }
 
-/* A pivot table repeats the name of its values above a line of years or numbers. */
+/* A pivot table of pandas repeats the name of its values above a second line of headings. That one
+ * has an empty corner too, or the name of the index follows on a line of its own. */
 static bool has_second_header(const sample *taken, uint32_t header, sm_csv_cursor cursor,
                               sm_record *record)
 {
-    const outline *below = &taken->records[header + 1];
-    cursor.next = taken->records[header].start;
-    if (header + 2 >= taken->count || below->filled - below->texts < 2 ||
-        sm_parse_record(&cursor, taken->dialect, record) != SM_RECORD || record->count < 3)
+    const outline *line = &taken->records[header];
+    cursor.next = line->start;
+    if (header + 2 >= taken->count || line->first != SM_EMPTY_CELL || line->extent < 3 ||
+        (line[1].first != SM_EMPTY_CELL && line[2].extent > 1) ||
+        sm_parse_record(&cursor, taken->dialect, record) != SM_RECORD)
         return false;
     sm_cell second = sm_record_cell(record, 1);
-    return sm_record_cell(record, 0).length == 0 && second.length > 0 &&
-           sm_cell_is(sm_record_cell(record, 2), second.text, second.length) &&
-           judge(taken, header + 1, cursor, record) >= SM_UNCLEAR_LINE;
+    return second.length > 0 && sm_cell_is(sm_record_cell(record, 2), second.text, second.length);
 }
 
 /* As in "a, b, c", where the spaces belong to no cell. */

@@ -56,7 +56,12 @@ sm_status sm_recognize_magic(sm_source *source, sm_format *format);
  * does the optional `heading`: a file that opens with it is a table. */
 sm_status sm_recognize_text(sm_source *source, const char *heading, sm_format *format);
 
-/* Whether the first lines are those of a table, mostly of numbers. */
-sm_status sm_holds_numbers(sm_source *source, bool *numeric);
+typedef enum sm_numbers_seen {
+    SM_TOO_SHORT, /* to tell */
+    SM_NO_NUMBERS,
+    SM_ROWS_OF_NUMBERS /* below the first line, which may be a header */
+} sm_numbers_seen;
+
+sm_status sm_look_for_numbers(sm_source *source, sm_numbers_seen *seen);
 
 #endif

@@ -73,12 +73,12 @@ static tally tally_fields(sm_words line, char delimiter, const char *heading)
     return tally;
 }
 
-/* The fields of the last lines, which no title or header disturbs, if their counts agree. */
-static tally tally_table(const sample *sample, char delimiter)
+/* The fields of the lines from `first` on, if their counts agree. */
+static tally tally_table(const sample *sample, size_t first, char delimiter)
 {
     tally sum = {0};
     size_t width = tally_fields(sample->lines[sample->count - 1], delimiter, NULL).fields;
-    for (size_t index = sample->count / 2; index < sample->count; index++) {
+    for (size_t index = first; index < sample->count; index++) {
         tally line = tally_fields(sample->lines[index], delimiter, NULL);
         if (line.fields != width || width == 1)
             return (tally){0};
@@ -87,6 +87,17 @@ static tally tally_table(const sample *sample, char delimiter)
         sum.missing += line.missing;
     }
     return sum;
+}
+
+/* Those of the last lines, which no title or header disturbs. */
+static tally tally_end(const sample *sample, char delimiter)
+{
+    return tally_table(sample, sample->count / 2, delimiter);
+}
+
+static bool is_all_values(tally tally)
+{
+    return tally.numbers > 0 && tally.numbers + tally.missing == tally.fields;
 }
 
 static bool is_svmlight_pair(sm_word word)
@@ -136,28 +147,44 @@ static sm_status ask(const sm_source *source, const char *looks, const char *cho
                    source->name, looks, choices);
 }
 
+typedef enum likeness {
+    TEXT,
+    EITHER,
+    TABLE
+} likeness;
+
+/* Spaces also part words, as in dates and addresses. So a table has nothing but values, or a header
+ * with a word for each column; R gives its quoted row names none. */
+static likeness judge_spaces(const sample *sample)
+{
+    tally first = tally_fields(sample->lines[0], ' ', NULL);
+    tally body = tally_table(sample, 1, ' ');
+    if (body.fields == 0)
+        return TEXT;
+    size_t width = body.fields / (sample->count - 1);
+    bool row_names =
+        first.fields + 1 == width && *sample->lines[0].next == '"' && *sample->lines[1].next == '"';
+    bool header = first.numbers == 0 && (first.fields == width || row_names);
+    if (header && 3 * (body.numbers + body.missing) >= 2 * body.fields && body.numbers > 0)
+        return row_names || is_all_values(body) ? TABLE : EITHER;
+    return is_all_values(tally_table(sample, 0, ' ')) ? TABLE : TEXT;
+}
+
 static sm_status recognize_table(const sm_source *source, const sample *sample, sm_format *format)
 {
     bool regular = false;
     for (const char *delimiter = "\t;,"; *delimiter; delimiter++) {
-        tally tally = tally_table(sample, *delimiter);
+        tally tally = tally_end(sample, *delimiter);
         regular |= tally.fields > 0 && sample->count > 2;
         if (tally.fields > 0 && 2 * tally.numbers >= tally.fields) {
             *format = *delimiter == '\t' ? SM_TSV : SM_CSV;
             return SM_OK;
         }
     }
-    /* Spaces also part words, so it takes more numbers to make a table. */
-    tally spaced = tally_table(sample, ' ');
-    size_t values = spaced.numbers > 0 ? spaced.numbers + spaced.missing : 0;
-    if (values > 0 && values == spaced.fields) {
-        *format = SM_CSV;
-        return SM_OK;
-    }
-    if ((values > 0 && 3 * values >= 2 * spaced.fields) ||
-        (regular && !sm_path_ends_with(source->name, ".txt")))
+    likeness spaced = judge_spaces(sample);
+    if (spaced == EITHER || (spaced == TEXT && regular && !sm_path_ends_with(source->name, ".txt")))
         return ask(source, "it could be a table or lines of text", "csv, tsv or lines");
-    *format = SM_LINES;
+    *format = spaced == TABLE ? SM_CSV : SM_LINES;
     return SM_OK;
 }
 
@@ -191,27 +218,28 @@ static sm_status recognize_sample(const sm_source *source, const sample *sample,
     return SM_OK;
 }
 
-/* Below a title, it takes a second cell to tell a header from a line that is just that word. */
+/* The heading stands alone on the first line, or among as many cells as the lines below have. */
 static sm_format table_with_heading(const sample *sample, const char *heading)
 {
-    for (size_t index = 0; heading && index < sm_min(sample->count, TITLE_LINES + 1); index++)
+    if (!heading || sm_is_number((sm_word){heading, strlen(heading)}, '.'))
+        return SM_UNKNOWN_FORMAT;
+    for (size_t index = 0; index < sm_min(sample->count, TITLE_LINES + 1); index++)
         for (const char *delimiter = "\t;,|"; *delimiter; delimiter++) {
             tally line = tally_fields(sample->lines[index], *delimiter, heading);
-            if (line.heading && (index == 0 || line.fields > 1))
+            if (line.heading && (index == 0 || tally_table(sample, index, *delimiter).fields > 0))
                 return *delimiter == '\t' ? SM_TSV : SM_CSV;
         }
     return SM_UNKNOWN_FORMAT;
 }
 
-sm_status sm_holds_numbers(sm_source *source, bool *numeric)
+sm_status sm_look_for_numbers(sm_source *source, sm_numbers_seen *seen)
 {
     sample sample;
     SM_TRY(take_sample(source, &sample));
-    *numeric = false;
-    for (const char *delimiter = "\t;, "; sample.count > 1 && *delimiter; delimiter++) {
-        tally tally = tally_table(&sample, *delimiter);
-        *numeric |= tally.fields > 0 && 3 * tally.numbers >= 2 * tally.fields;
-    }
+    *seen = sample.count < 2 ? SM_TOO_SHORT : SM_NO_NUMBERS;
+    for (const char *delimiter = "\t;, "; sample.count >= 2 && *delimiter; delimiter++)
+        if (is_all_values(tally_table(&sample, 1, *delimiter)))
+            *seen = SM_ROWS_OF_NUMBERS;
     return SM_OK;
 }
 

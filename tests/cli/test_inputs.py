@@ -196,8 +196,11 @@ def test_blanks_after_a_listed_path_are_ignored(starmeans):
 
 
 def test_shards_of_numbers_with_no_telling_names_are_no_documents(starmeans):
-    write("in/part-00000", "1.5,2\n3,4.5\n")
-    write("in/part-00001", "5.5,2\n")
+    write("in/part-00000", "")
+    write("in/part-00001", "1.5,2\n3,4.5\n5.5,2\n")
     assert "--format csv" in starmeans.fails("convert", "in", "-o", "rows.npy")
     assert dense(starmeans, "in", "--format", "csv").tolist() == [[1.5, 2], [3, 4.5], [5.5, 2]]
     assert sparse(starmeans, "in", "--format", "documents").shape[0] == 2
+    assert sparse(starmeans, "in", "--ngrams", 2).shape[0] == 2
+    write("in/notes", "Shopping list\nTotal 12 50\n")
+    assert sparse(starmeans, "in").shape[0] == 3

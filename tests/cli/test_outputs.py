@@ -35,6 +35,13 @@ def test_an_output_file_never_replaces_an_input(starmeans, named):
     assert Path("shards/a.npy").read_bytes() == before
 
 
+@pytest.mark.parametrize("words", [("@own.csv",), ("documents.txt", "--stop-words", "own.csv")])
+def test_nor_a_list_or_the_stop_words(starmeans, words):
+    Path("own.csv").write_text(documents())
+    arguments = ("pairs", *words, "--threshold", 0.5, "-o", "own.csv", "--force")
+    assert "its own input" in starmeans.fails(*arguments, status=2)
+
+
 def test_nor_one_of_a_folder_of_documents(starmeans):
     Path("texts").mkdir()
     documents("texts/a")
@@ -44,12 +51,20 @@ def test_nor_one_of_a_folder_of_documents(starmeans):
 
 
 @pytest.mark.parametrize(
-    "words", [("assign", "rows.npy", "--model", "out"), ("kmeans", "out/centers.npy", "-k", 1)]
+    "words",
+    [
+        ("assign", "rows.npy", "--model", "out"),
+        ("kmeans", "out/centers.npy", "-k", 1),
+        (*KMEANS, "--weights", "out/distances.npy"),
+        ("tune", "--", "kmeans", "out/centers.npy", "-k", 1),
+    ],
 )
 def test_a_result_never_replaces_an_input_or_the_model(starmeans, words):
     result = starmeans(*KMEANS, "-o", "out").result
     before = result.files
-    assert "its own input" in starmeans.fails(*words, "-o", "out", "--force", status=2)
+    assert "its own input" in starmeans.fails(
+        words[0], "-o", "out", "--force", *words[1:], status=2
+    )
     assert result.files == before
 
 
@@ -57,6 +72,13 @@ def test_results_in_an_input_folder_are_no_inputs(starmeans):
     first = starmeans("kmeans", ".", "-k", 2, "-o", "first").result.files
     assert starmeans("kmeans", ".", "-k", 2, "-o", "first", "--force").result.files == first
     assert starmeans("kmeans", ".", "-k", 2, "-o", "second").result.files == first
+
+
+def test_another_programs_summary_hides_no_folder(starmeans):
+    Path("texts/run").mkdir(parents=True)
+    documents("texts/run/a.txt")
+    Path("texts/run/summary.json").write_text('{"command": "scrape", "format": "text"}')
+    assert "2 files" in starmeans("star", "texts", "--format", "documents", "-o", "out").stderr
 
 
 def test_force_replaces_the_folders_of_thresholds_and_no_others(starmeans):
@@ -78,7 +100,9 @@ def test_private_parts_of_a_result_stay_private(starmeans):
     modes = {"out": 0o751, "out/0.9": 0o700, "out/0.95/labels.npy": 0o600}
     for path, mode in modes.items():
         Path(path).chmod(mode)
-    starmeans(*THRESHOLDS)
+    Path("out/summary.json").chmod(0o640)
+    starmeans(*THRESHOLDS, "--csv")
+    modes["out/0.95/labels.csv"] = 0o640
     assert {path: mode_of(path) for path in modes} == modes
 
 

@@ -124,7 +124,9 @@ def test_the_run_says_which_columns_it_used(starmeans):
         ("0,1,2\n3,4,5\n6,7,8\n", ["line 1", "--header"]),
         (("Größe,b,c\n" + BODY).encode("cp1252"), ["line 1", "--encoding"]),
         (CLEAN.encode("utf-16-le"), ["--encoding"]),
-        (",sales,sales\nyear,2020,2021\nstore,,\na,1.5,2.5\n", ["line 1", "second header"]),
+        (",v,v,w,w\nyear,2020,2021,2020,2021\nstore,,,,\na,1,2,3,4\n", ["line 1", "second header"]),
+        (",v,v\n,1,2\na,1.5,2.5\n", ["line 1", "second header"]),
+        (",score,score\n0,1,2\n1,5,3\n2,4,4\n", ["no name", "--id-column"]),
         ("   1.5   2.5\n   3.5  14.5\n   3.5   4.5\n", ["--format numbers"]),
         ("a,b,c\n", ["no rows"]),
         ("", ["no rows"]),
@@ -463,9 +465,32 @@ def test_nor_are_they_beside_row_names(starmeans):
     name = save(
         '"a" "b" "c"\n' + numbered('"car_{}",').replace(",", " ").replace("_", " "), "t.txt"
     )
-    assert "--format csv" in starmeans.fails("convert", name, "-o", "t.npy")
+    assert "--id-column 0" in starmeans.fails("convert", name, "-o", "t.npy")
     assert read(starmeans, name, "--id-column", 0)[0].tolist() == ROWS
-    assert read(starmeans, save("Room 1\nRoom 2\nHall 2\n", "t.txt"))[0].shape == (3, 4)
+    save("name a b c\n" + numbered("car{},").replace(",", " "), "t.txt")
+    assert "--format csv" in starmeans.fails("convert", name, "-o", "u.npy")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Room 1\nRoom 2\nHall 2\n",
+        "phone\n020 7946 0018\n020 7946 0019\n",
+        "Peugeot 308 2019\nBMW 320 2018\nBMW 520 2018\n",
+        "Ann\n555 1234\n555 4321\n",
+    ],
+)
+def test_but_words_and_numbers_with_no_such_header_are_text(starmeans, text):
+    starmeans("star", save(text, "t.txt"), "-o", "out")
+    assert Path("out/labels.csv").read_text().count("\n") == 1 + 3
+    assert "canonical" in Path("out/labels.csv").read_text()
+
+
+def test_a_row_that_could_be_a_models_column_numbers_is_asked_about(starmeans):
+    starmeans("kmeans", save(FORMS["numbers for headings"]), "-k", 2, "-o", "model")
+    counts = save("2,1,0\n9,0,1\n", "counts.csv")
+    assert "--header" in starmeans.fails("assign", counts, "--model", "model", "-o", "out")
+    assert len(read(starmeans, "t.csv", counts)[0]) == len(ROWS) + 2
 
 
 def test_pandas_index_is_reached_beside_numbered_columns(starmeans):
@@ -507,3 +532,5 @@ def test_assign_knows_a_table_by_the_models_text_column(starmeans, delimiter):
     for new in name, save("red apple\nblue car\n", "lines.txt"):
         run = starmeans("assign", new, "--model", "m", "-o", "out", "--force")
         assert np.array_equal(run.result.labels, labels)
+    prose = save("apple\nname, title, and car\nblue car\n", "prose.txt")
+    assert len(starmeans("assign", prose, "--model", "m", "-o", "prose").result.labels) == 3
