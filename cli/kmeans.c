@@ -146,7 +146,7 @@ static sm_status choose_start(const call *call, sm_error *error)
 static sm_status run(const call *call, sm_error *error)
 {
     metric_is_settled = was_given(call, "metric");
-    input.local_files = true;
+    input.local_files = input.keeps_idf = true;
     SM_TRY(choose_start(call, error));
     SM_TRY(sm_kmeans_check(&kmeans, error));
     task task = {FOLDER_OUTPUT,

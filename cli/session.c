@@ -208,6 +208,8 @@ static sm_status run_job(session *session, const sm_settings *how, size_t bytes)
     SM_TRY(map_workspace(space, bytes, wants_huge_pages(session) && !how->dry_run, session->error));
     sm_status status = sm_job_open(&session->job, how, space->memory, bytes, session->error);
     if (status == SM_OK) {
+        if (session->sizing)
+            session->job->touchable = sm_max(session->budget.workspace, FIRST_TRIAL_BYTES);
         watch_job(session->job);
         status = run_task(session);
         watch_job(NULL);
@@ -243,10 +245,13 @@ static bool find_floor(session *session, size_t *needed)
          round < MOST_TRIALS && trial.status == SM_NO_ROOM && !session->piped && !session->counted;
          round++) {
         trial.status = SM_OK;
-        sm_status status = run_job(session, &how, sm_max(*needed, FIRST_TRIAL_BYTES));
+        size_t bytes = sm_max(*needed, FIRST_TRIAL_BYTES);
+        sm_status status = run_job(session, &how, bytes);
         *needed = sm_max(*needed, session->usage.floor_bytes);
         if (status == SM_NO_ROOM)
             *needed = sm_max(*needed, trial.needed_bytes);
+        if (*needed <= bytes)
+            break;
     }
     session->error = error;
     return seen || ((trial.status == SM_OK || (session->counted && trial.status == SM_NO_ROOM)) &&

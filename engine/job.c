@@ -46,6 +46,7 @@ sm_status sm_job_open(sm_job **job, const sm_settings *settings, void *workspace
         .ranks = group->size,
         .workspace = workspace,
         .capacity = bytes,
+        .touchable = bytes,
         .used = skipped + own_bytes,
         .floor_used = SM_CACHE_LINE + own_bytes,
     };

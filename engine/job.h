@@ -32,7 +32,11 @@ struct sm_job {
     unsigned char *workspace;
     size_t capacity;
     size_t used;
-    size_t floor_used;      /* what `used` would be in the smallest workspace */
+    size_t floor_used; /* what `used` would be in the smallest workspace */
+    size_t kept;       /* by sm_keep */
+    /* What inputs and their lists may fill. It is less than the capacity only in a dry run that
+     * plans for more memory than the process may use. */
+    size_t touchable;
     struct sm_phase *phase; /* the innermost one that is running */
 
     sm_pass pass;

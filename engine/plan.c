@@ -257,6 +257,9 @@ sm_status sm_reserve(sm_job *job, const char *region, uint64_t count, size_t siz
 sm_status sm_keep(sm_job *job, const char *region, uint64_t count, size_t size, void **memory)
 {
     SM_TRY(sm_reserve(job, region, count, size, memory));
+    job->kept += count * size;
+    if (job->kept > job->touchable)
+        return sm_refuse(job->error, job->floor_used);
     memset(*memory, 0, count * size);
     return SM_OK;
 }

@@ -40,6 +40,7 @@ typedef struct sm_import_options {
     uint64_t rows;   /* of an edge list */
     bool pairs_once; /* an edge is an entry of its lower row alone, not of both */
     sm_weighting weighting;
+    bool keeps_idf; /* for sm_save_import_model */
 
     const char *columns;
     const char *id_column;
@@ -80,7 +81,7 @@ typedef struct sm_imported {
     size_t input_count;
     uint64_t file_count;     /* more than that where an input is a folder of documents */
     sm_weighting weighting;  /* the one applied */
-    sm_array idf;            /* with SM_TFIDF: a double for each column */
+    sm_array idf;            /* with SM_TFIDF, if kept: a double for each column */
     int first_index;         /* of svmlight files: 0 or 1; -1 for other formats */
     const char *text_column; /* the one used, if it was named */
     bool reordered;          /* a table's columns are not in the order of its file */

@@ -81,8 +81,8 @@ static void lay_out_listing(sm_plan *plan, void *state)
         return;
     sm_take(plan, "libraries", SM_FOLDER_LIBRARY_BYTES, 1);
     listing->key = sm_take(plan, "inputs", 1, key_shape(listing).record_bytes);
-    listing->sorter =
-        sm_take_sorter(plan, 0, key_shape(listing), listing->folder_files, plan->room);
+    listing->sorter = sm_take_sorter(plan, 0, key_shape(listing), listing->folder_files,
+                                     sm_min(plan->room, plan->job->touchable));
 }
 
 static sm_status add_file(listing *listing, const char *path, size_t within)

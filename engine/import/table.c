@@ -11,6 +11,7 @@ typedef struct table {
     sm_importer *importer;
     sm_walk walk;
     sm_csv csv;
+    sm_heading_index index;
     sm_table_columns columns;
     sm_cell_rules rules;
     sm_table_chunks chunks;
@@ -25,6 +26,12 @@ static void lay_out(sm_plan *plan, void *context)
     sm_take_walk(plan, &state->walk, state->importer);
     sm_take_csv(plan, &state->csv, &state->walk.source);
     sm_take_table_columns(plan, &state->columns, &state->csv);
+    if (state->importer->options->columns || state->importer->model.names) {
+        uint32_t most = state->columns.capacity;
+        state->index = (sm_heading_index){
+            sm_take(plan, "table cells", most / SM_BUCKET_COLUMNS + 1, sizeof(uint32_t)),
+            sm_take(plan, "table cells", most, sizeof(uint32_t))};
+    }
     sm_take_table_chunks(plan, &state->chunks, &state->walk.source, &state->rules, &state->store);
     sm_take_writer(plan, 0, &state->store.values, sm_stream_bytes(plan));
     sm_take_strings_builder(plan, &state->names);
@@ -50,6 +57,8 @@ static void pick_heading(table *state)
 
 static sm_status choose_columns(sm_job *job, table *state)
 {
+    if (state->index.links)
+        sm_csv_index(&state->csv, state->index);
     SM_TRY(sm_choose_columns(&state->columns, state->importer));
     if (!state->rules.has_text)
         return SM_OK;

@@ -120,17 +120,22 @@ static sm_status choose_item(sm_table_columns *columns, sm_cell item)
     return SM_OK;
 }
 
+static size_t longest_heading(const sm_csv *csv)
+{
+    size_t longest = 0;
+    for (uint32_t column = 0; column < csv->columns; column++)
+        longest = sm_max(longest, sm_csv_heading(csv, column).length);
+    return longest;
+}
+
 /* An item ends at the next comma, unless a heading with commas goes on from there. */
-static size_t item_length(const sm_csv *csv, const char *list)
+static size_t item_length(const sm_csv *csv, const char *list, size_t longest)
 {
     size_t length = strcspn(list, ",");
-    size_t longest = strlen(list);
-    for (uint32_t column = 0; column < csv->columns; column++) {
-        sm_cell heading = sm_csv_heading(csv, column);
-        if (heading.length > length && heading.length <= longest &&
-            sm_cell_is(heading, list, heading.length) &&
-            (heading.length == longest || list[heading.length] == ','))
-            length = heading.length;
+    for (size_t end = length; list[end] && end < longest;) {
+        end += 1 + strcspn(list + end + 1, ",");
+        if (sm_csv_search(csv, (sm_cell){list, end}, 0) != SM_NO_COLUMN)
+            length = end;
     }
     return length;
 }
@@ -138,9 +143,10 @@ static size_t item_length(const sm_csv *csv, const char *list)
 static sm_status choose_listed(sm_table_columns *columns, const char *list)
 {
     choose_none(columns);
+    size_t longest = longest_heading(columns->csv);
     do {
         list += strspn(list, " ");
-        sm_cell item = {list, item_length(columns->csv, list)};
+        sm_cell item = {list, item_length(columns->csv, list, longest)};
         if (item.length == 0)
             return sm_fail(columns->csv->source->error, SM_WRONG_CALL,
                            "--columns has an empty item; give names, numbers or ranges");

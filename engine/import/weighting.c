@@ -16,7 +16,8 @@ typedef struct weighing {
     sm_job *job;
     sm_imported *imported;
     bool trained; /* the idf is given */
-    bool zeros;   /* some weight is zero */
+    bool keeps_idf;
+    bool zeros; /* some weight is zero */
     sm_scan scan;
     sm_writer values;
     sm_window window;
@@ -38,6 +39,8 @@ static void lay_out(sm_plan *plan, void *state)
         (uint32_t)sm_min(sm_max(plan->room / sizeof(double), LEAST_SLICE), rows->columns);
     work->idf = sm_take(plan, "idf", work->slice_columns, sizeof(double));
     sm_take_window(plan, 0, &work->window, sm_stream_bytes(plan));
+    if (plan->described && work->keeps_idf && !work->trained)
+        plan->job->usage.scratch_bytes += rows->columns * sizeof(double);
 }
 
 static bool in_slice(const weighing *work, uint32_t column)
@@ -114,7 +117,10 @@ static sm_status find_idf(weighing *work)
     memset(work->idf, 0, count * sizeof(double));
     SM_TRY(for_each_row(work, count_row));
     for (size_t column = 0; column < count; column++)
-        work->idf[column] = sm_idf(rows->count, (uint64_t)work->idf[column]);
+        if (work->idf[column] != 0)
+            work->idf[column] = sm_idf(rows->count, (uint64_t)work->idf[column]);
+    if (!work->keeps_idf)
+        return SM_OK;
     return sm_channel_write(sm_thread_channel(work->job, 0), work->imported->idf, at, work->idf,
                             count * sizeof(double));
 }
@@ -123,7 +129,7 @@ static sm_status weigh(sm_job *job, void *state)
 {
     weighing *work = state;
     const sm_rows *rows = &work->imported->data.rows;
-    if (work->idf && !work->trained)
+    if (work->idf && work->keeps_idf && !work->trained)
         SM_TRY(sm_scratch_file(job, &work->imported->idf.file));
     for (; work->first_column < rows->columns; work->first_column += work->slice_columns) {
         if (work->idf)
@@ -145,7 +151,10 @@ sm_status sm_weigh_rows(sm_importer *importer)
         SM_TRY(sm_rewrite_rows(job, rows, NULL, sm_float_holding(rows->dtype), 0));
     rows->missing_cells = false;
     imported->idf = importer->model.idf;
-    weighing work = {.job = job, .imported = imported, .trained = importer->model.present};
+    weighing work = {.job = job,
+                     .imported = imported,
+                     .trained = importer->model.present,
+                     .keeps_idf = importer->options->keeps_idf};
     SM_TRY(sm_run_or_describe(job, &(sm_phase){.name = "weighting", lay_out, weigh, &work}));
     if (rows->dtype == SM_FLOAT32 && !work.zeros)
         return SM_OK;

@@ -62,6 +62,14 @@ bool sm_cell_is_like(sm_cell cell, const char *text, size_t length)
     return cell.length == length;
 }
 
+uint32_t sm_hash_alike(sm_cell cell)
+{
+    uint32_t hash = 0;
+    for (size_t index = 0; index < cell.length; index++)
+        hash = (hash ^ (unsigned char)folded(cell.text[index])) * 0x01000193;
+    return hash;
+}
+
 static bool starts_with(sm_cell cell, const char *start)
 {
     size_t length = strlen(start);

@@ -4,6 +4,8 @@
 
 #include "io/format/utf8.h"
 
+#include <stdint.h>
+
 typedef struct sm_cell {
     const char *text; /* not terminated */
     size_t length;
@@ -18,6 +20,9 @@ bool sm_cell_is(sm_cell cell, const char *text, size_t length);
 
 /* The same, but for the case of ASCII letters. */
 bool sm_cell_is_like(sm_cell cell, const char *text, size_t length);
+
+/* Equal for cells that are like each other. */
+uint32_t sm_hash_alike(sm_cell cell);
 
 static inline bool sm_is_utf8(sm_cell cell)
 {

@@ -13,7 +13,8 @@
 #define SM_UNNAMED "Unnamed: " /* and its number, as pandas calls a column with no heading */
 
 enum {
-    SM_LEAST_JUDGED_RECORDS = 3 /* these must fit the source's buffer together */
+    SM_LEAST_JUDGED_RECORDS = 3, /* these must fit the source's buffer together */
+    SM_BUCKET_COLUMNS = 8
 };
 
 /* Fails with the file and the line of the current row, which the format continues. */
@@ -21,9 +22,16 @@ enum {
     sm_fail((csv)->source->error, SM_BAD_INPUT, "%s: line %" PRIu64 format, (csv)->source->name,   \
             (csv)->line, __VA_ARGS__)
 
+/* Chains of the columns whose headings hash alike. */
+typedef struct sm_heading_index {
+    uint32_t *buckets; /* one for each SM_BUCKET_COLUMNS columns, and one more */
+    uint32_t *links;   /* for each column */
+} sm_heading_index;
+
 typedef struct sm_csv {
-    sm_record row;      /* the current one; it has at least `columns` cells */
-    sm_record headings; /* of the first file; no cells if it has no header */
+    sm_record row;          /* the current one; it has at least `columns` cells */
+    sm_record headings;     /* of the first file; no cells if it has no header */
+    sm_heading_index index; /* optional */
     uint32_t columns;
     bool row_names; /* as R writes them: the first column has no heading */
     uint64_t line;  /* on which the current row begins */
@@ -56,6 +64,9 @@ sm_status sm_csv_check_text(const sm_csv *csv, uint32_t column);
 
 /* Trimmed, and empty if the column has none. */
 sm_cell sm_csv_heading(const sm_csv *csv, uint32_t column);
+
+/* Speeds up the searches below, for a caller that makes one for each of many columns. */
+void sm_csv_index(sm_csv *csv, sm_heading_index index);
 
 /* The first column from `start` on, and then around, with this heading, or failing that with it in
  * another case; or SM_NO_COLUMN. */

@@ -1,5 +1,6 @@
 libcore_la_SOURCES += io/format/npy_header.c io/format/npy_header.h
 libcore_la_SOURCES += io/format/number.c io/format/number.h
+libcore_la_SOURCES += io/format/csv_search.c
 libcore_la_SOURCES += io/format/csv_writer.c io/format/csv_writer.h
 libcore_la_SOURCES += io/format/bin.c
 libcore_la_SOURCES += io/format/cluto.c

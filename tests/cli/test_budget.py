@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.sparse
 from conftest import LONG_TESTS, MEBIBYTE, sanitized
 from samples import blobs, documents, folder_listing, term_counts
 
@@ -47,6 +48,24 @@ def test_a_refusal_comes_within_the_budget(starmeans):
     run = starmeans.run(*JOBS["in memory"](), "--memory", "8M")
     assert "leave out --io memory" in run.stderr
     run.assert_within("8M")
+
+
+def test_so_does_one_of_more_files_than_the_budget_can_list(starmeans):
+    shard = blobs("shard-of-an-export-with-a-long-name-part-000000.npy", rows=2)
+    Path("list").write_text(f"{Path(shard).resolve()}\n" * 40_000)
+    run = starmeans.run("kmeans", "@list", "-k", 2, "-o", "out", "--memory", "8M")
+    assert "use --memory" in run.stderr
+    run.assert_within("8M")
+
+
+def test_weighting_needs_no_scratch_for_unused_columns(starmeans):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (MEBIBYTE, MEBIBYTE))
+
+    places = ([0, 1, 2], [5, 5, 2**24 - 1])
+    scipy.sparse.save_npz("hashed.npz", scipy.sparse.csr_matrix((np.ones(3), places)))
+    words = ("star", "hashed.npz", "--weighting", "tfidf", "--threshold", 0.5, "-o", "out")
+    assert starmeans(*words, preexec_fn=limit).result.clusters == [{0, 1}, {2}]
 
 
 def test_a_dry_run_gives_the_floor_and_makes_nothing(starmeans):

@@ -534,3 +534,18 @@ def test_assign_knows_a_table_by_the_models_text_column(starmeans, delimiter):
         assert np.array_equal(run.result.labels, labels)
     prose = save("apple\nname, title, and car\nblue car\n", "prose.txt")
     assert len(starmeans("assign", prose, "--model", "m", "-o", "prose").result.labels) == 3
+
+
+def test_many_columns_are_found_in_any_order_and_case(starmeans):
+    values = np.random.default_rng(0).integers(99, size=(6, 3000))
+    names = np.array([f"Gene_{column}" for column in range(values.shape[1])])
+    order = np.random.default_rng(0).permutation(len(names))
+    for name, headings, rows in [
+        ("t.csv", names, values),
+        ("mixed.csv", np.char.lower(names[order]), values[:, order]),
+    ]:
+        np.savetxt(name, rows, "%d", ",", header=",".join(headings), comments="")
+    model = starmeans("kmeans", "t.csv", "-k", 2, "-o", "model").result
+    result = starmeans("assign", "mixed.csv", "--model", "model", "-o", "out").result
+    assert np.array_equal(result.distances, model.distances)
+    assert np.array_equal(read(starmeans, "mixed.csv", "--columns", ",".join(names))[0], values)
