@@ -145,13 +145,6 @@ sm_status sm_kept_labels(const sm_keeper *keeper, unsigned thread, const sm_poin
     return SM_OK;
 }
 
-const int32_t *sm_fresh_labels(const sm_keeper *keeper, unsigned thread, const sm_points *points)
-{
-    sm_seeker *own = &keeper->seekers[thread];
-    sm_label_points(&own->search, &keeper->centers, points, own->labels);
-    return own->labels;
-}
-
 /* A plain label has no margin, and sways take all from sparse rows after a refill. */
 sm_status sm_overrule_label(const sm_keeper *keeper, uint64_t row, int32_t label)
 {

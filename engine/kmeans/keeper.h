@@ -53,9 +53,6 @@ sm_status sm_relabel_points(const sm_keeper *keeper, unsigned thread, const sm_p
 sm_status sm_kept_labels(const sm_keeper *keeper, unsigned thread, const sm_points *points,
                          const int32_t **labels);
 
-/* Online only: searches the centers, and keeps nothing. */
-const int32_t *sm_fresh_labels(const sm_keeper *keeper, unsigned thread, const sm_points *points);
-
 /* Gives one of this rank's rows a label that need not be its nearest. */
 sm_status sm_overrule_label(const sm_keeper *keeper, uint64_t row, int32_t label);
 

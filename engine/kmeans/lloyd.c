@@ -37,20 +37,13 @@ static void lay_out(sm_plan *plan, void *state)
     }
 }
 
-/* Online's first scan only counts. Seeds are single rows, and in many dimensions the first one to
- * be pulled towards a mean would be nearest to most rows, and take them all. */
-static bool pulls(const sm_lloyd *lloyd)
-{
-    return lloyd->online && lloyd->model->result.iterations > 0;
-}
-
 /* Only the rows that change cluster touch the sums. */
 static sm_status assign_points(void *state, unsigned thread, const sm_points *points)
 {
     const sm_lloyd *lloyd = state;
     sm_lloyd_worker *own = &lloyd->workers[thread];
     sm_moves moves;
-    SM_TRY(sm_relabel_points(&lloyd->keeper, thread, points, pulls(lloyd) ? &own->task : NULL,
+    SM_TRY(sm_relabel_points(&lloyd->keeper, thread, points, lloyd->pulling ? &own->task : NULL,
                              &moves));
     sm_sums_move(&lloyd->sums, thread, points, moves.list, moves.count);
     own->moved += (int64_t)moves.count;
@@ -88,7 +81,7 @@ static sm_status assign_rows(sm_job *job, sm_lloyd *lloyd, int64_t *moved)
     double start = sm_seconds();
     for (unsigned thread = 0; thread < sm_threads(job); thread++)
         lloyd->workers[thread].moved = 0;
-    if (pulls(lloyd))
+    if (lloyd->pulling)
         SM_TRY(sm_parallel(job, start_task, lloyd));
     sm_sweep sweep = sm_relabelling_sweep(&lloyd->keeper);
     SM_TRY(sm_run_sweep(&sweep, assign_points, lloyd));
@@ -177,6 +170,17 @@ static bool has_empty_cluster(const sm_lloyd *lloyd)
     return false;
 }
 
+/* Online's labels are those of the tasks' centers. The centers that are written may leave a cluster
+ * empty all the same. */
+static sm_status label_without_pulls(sm_job *job, sm_lloyd *lloyd)
+{
+    sm_pass_end(job);
+    sm_begin_sweep_pass(lloyd->source, "settling", lloyd->settlings++);
+    lloyd->pulling = false;
+    sm_sums_resume(&lloyd->sums, false);
+    return assign_rows(job, lloyd, &(int64_t){0});
+}
+
 static sm_status iterate(sm_job *job, sm_lloyd *lloyd)
 {
     const sm_kmeans_options *options = &lloyd->model->options;
@@ -187,12 +191,21 @@ static sm_status iterate(sm_job *job, sm_lloyd *lloyd)
     for (result->iterations = (unsigned)position->iteration;; result->iterations++) {
         int64_t moved = 0;
         sm_begin_sweep_pass(lloyd->source, "iteration", lloyd->passes++);
+        /* Seeds are single rows, and in many dimensions the first one to be pulled towards a mean
+         * would be nearest to most rows, and take them all. */
+        lloyd->pulling = lloyd->online && result->iterations > 0;
         SM_TRY(assign_rows(job, lloyd, &moved));
         if (lloyd->course->resuming)
             job->pass.moved = (uint64_t)(moved = position->moved);
+        bool settled = result->iterations > 0 && (double)moved <= tolerated;
+        bool exhausted = result->iterations == options->max_iterations;
         bool refill = has_empty_cluster(lloyd);
-        result->converged = result->iterations > 0 && (double)moved <= tolerated && !refill;
-        bool last = result->converged || result->iterations == options->max_iterations;
+        if (lloyd->pulling && ((exhausted && lloyd->measures) || (settled && !refill))) {
+            SM_TRY(label_without_pulls(job, lloyd));
+            refill |= has_empty_cluster(lloyd);
+        }
+        result->converged = settled && !refill;
+        bool last = result->converged || exhausted;
         SM_TRY(sm_record_pass(lloyd->course, lloyd->priors, moved, refill, last));
         if (!last)
             SM_TRY(update_centers(job, lloyd, refill));
@@ -206,10 +219,7 @@ static sm_status tally_points(void *state, unsigned thread, const sm_points *poi
 {
     const sm_lloyd *lloyd = state;
     const int32_t *labels = NULL;
-    if (lloyd->online) /* the labels that it kept are those of the tasks' centers */
-        labels = sm_fresh_labels(&lloyd->keeper, thread, points);
-    else
-        SM_TRY(sm_kept_labels(&lloyd->keeper, thread, points, &labels));
+    SM_TRY(sm_kept_labels(&lloyd->keeper, thread, points, &labels));
     return sm_tally_points(&lloyd->tally, thread, points, labels);
 }
 

@@ -13,7 +13,9 @@ typedef struct sm_lloyd {
     bool writes;       /* its last labels are the job's */
     bool measures;     /* the inertia is needed */
     bool online;
-    unsigned passes; /* this and the next count in all restarts */
+    bool pulling;    /* online, in this scan */
+    unsigned passes; /* this and the next two count in all restarts */
+    unsigned settlings;
     unsigned tallies;
 
     sm_keeper keeper;

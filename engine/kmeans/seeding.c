@@ -43,8 +43,10 @@ static sm_status draw_random_rows(sm_job *job, void *state)
     sm_contest *contest = &seeder->drawing;
     SM_TRY(draw_first(job, seeder, seeder->model->options.k));
     if (contest->drawn.count < seeder->model->options.k)
-        return sm_fail(job->error, SM_BAD_INPUT, "%s: only %zu rows can be seeds; lower -k",
-                       sm_data_name(contest->source->data), contest->drawn.count);
+        return sm_fail(job->error, SM_BAD_INPUT,
+                       "%s: only %zu of the rows can be seeds; lower -k%s",
+                       sm_data_name(contest->source->data), contest->drawn.count,
+                       seeder->model->options.sample ? ", or raise --sample" : "");
     SM_TRY(sm_load_seeds(contest, contest->drawn.entries, contest->drawn.count));
     return sm_contest_end(contest);
 }

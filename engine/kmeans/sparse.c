@@ -294,6 +294,27 @@ void sm_sparse_pull(const sm_centers *centers, uint32_t center, sm_row row, doub
     put_size(centers, center, factor, square);
 }
 
+double sm_sparse_differences(const sm_centers *centers, sm_row row, uint32_t center)
+{
+    const double *values = row.values;
+    const double *own = sm_center(centers, center);
+    const uint64_t *support = support_of(centers, center);
+    double factor = centers->sparse.exact.factors[center];
+    double sum = 0;
+    for (size_t word = 0, listed = 0, entry = 0; word < centers->sparse.support_words; word++) {
+        uint64_t bits = support[word];
+        for (; listed < row.length && row.indices[listed] / WORD_COLUMNS == word; listed++)
+            bits |= (uint64_t)1 << row.indices[listed] % WORD_COLUMNS;
+        for (; bits; bits &= bits - 1) {
+            size_t column = lowest_column(word, bits);
+            double value = entry < listed && row.indices[entry] == column ? values[entry++] : 0;
+            double difference = value - factor * own[column];
+            sum += difference * difference;
+        }
+    }
+    return sum;
+}
+
 void sm_take_patch(sm_plan *plan, sm_patch *patch, const sm_source *source)
 {
     size_t slots = sm_round_up(sm_columns(source), 2 * (size_t)SM_SUM_COLUMNS) / SM_SUM_COLUMNS;

@@ -48,6 +48,9 @@ uint32_t sm_cut_patch(sm_patch *patch, const struct sm_centers *centers, const s
 /* Gives the center the patch's values `after`, which must be 0 where both vectors were. */
 void sm_apply_patch(const sm_patch *patch, const struct sm_centers *centers, uint32_t center);
 
+/* The squared differences, summed in column order. It costs a walk over the center. */
+double sm_sparse_differences(const struct sm_centers *centers, sm_row row, uint32_t center);
+
 /* The defined squared distance. */
 double sm_sparse_square(const struct sm_centers *centers, sm_row row, uint32_t center);
 

@@ -5,8 +5,17 @@ enum {
     PREFETCHED_CENTERS = 4
 };
 
-/* Rounding can take it below 0, and the least still wins. */
-static double signed_square(const sm_centers *centers, sm_row row, uint32_t center)
+/* Of a center's square. A distance below this has lost too many digits to the short formula. */
+#define CANCELLED_SHARE 0x1p-30
+
+static double unless_cancelled(const sm_centers *centers, sm_row row, uint32_t center,
+                               double square)
+{
+    bool cancelled = square <= CANCELLED_SHARE * fabs(centers->sparse.exact.squares[center]);
+    return cancelled ? sm_sparse_differences(centers, row, center) : square;
+}
+
+static double defined_square(const sm_centers *centers, sm_row row, uint32_t center)
 {
     const double *values = row.values;
     const double *own = sm_center(centers, center);
@@ -14,7 +23,7 @@ static double signed_square(const sm_centers *centers, sm_row row, uint32_t cent
     double sum = 0;
     for (uint32_t entry = 0; entry < row.length; entry++)
         sum += values[entry] * (values[entry] - twice * own[row.indices[entry]]);
-    return sum + centers->sparse.exact.squares[center];
+    return unless_cancelled(centers, row, center, sum + centers->sparse.exact.squares[center]);
 }
 
 /* Not inlined, gcc drops the call as useless. */
@@ -28,8 +37,7 @@ static inline __attribute__((always_inline)) void prefetch(const sm_centers *cen
 double sm_sparse_square(const sm_centers *centers, sm_row row, uint32_t center)
 {
     prefetch(centers, row, center);
-    double square = signed_square(centers, row, center);
-    return square < 0 ? 0 : square;
+    return defined_square(centers, row, center);
 }
 
 void sm_take_sparse_search(sm_plan *plan, sm_sparse_search *search, uint32_t capacity)
@@ -46,9 +54,11 @@ static sm_nearest try_all(double *squares, const sm_centers *centers, sm_row row
     centers->kernel->sparse_distances(row.values, row.indices, row.length, &centers->sparse.exact,
                                       centers->count, squares);
     sm_nearest nearest = {.square = INFINITY};
-    for (uint32_t center = 0; center < centers->count; center++)
-        if (squares[center] < nearest.square)
-            nearest = (sm_nearest){.center = (int32_t)center, .square = squares[center]};
+    for (uint32_t center = 0; center < centers->count; center++) {
+        double square = unless_cancelled(centers, row, center, squares[center]);
+        if (square < nearest.square)
+            nearest = (sm_nearest){.center = (int32_t)center, .square = square};
+    }
     return nearest;
 }
 
@@ -74,13 +84,14 @@ static sm_nearest decide(const sm_sieve *sieve, uint32_t kept, const sm_centers 
     for (uint32_t index = 0; index < kept; index++) {
         uint32_t center = sieve->kept[index];
         double square = sieve->overlaps[center] == 0 ? own + centers->sparse.exact.squares[center]
-                                                     : signed_square(centers, row, center);
+                                                     : defined_square(centers, row, center);
         if (square < nearest.square)
             nearest = (sm_nearest){.center = (int32_t)center, .square = square};
     }
     return nearest;
 }
 
+/* Pulls can round the square of a center below 0. */
 static sm_nearest clamped(sm_nearest nearest)
 {
     nearest.square = nearest.square < 0 ? 0 : nearest.square;
@@ -91,7 +102,7 @@ sm_nearest sm_sparse_screen(const sm_sparse_search *search, const sm_centers *ce
                             sm_upcoming upcoming, double limit)
 {
     if (centers->sparse.crowded)
-        return clamped(try_all(search->squares, centers, row));
+        return try_all(search->squares, centers, row);
     const sm_sieve *sieve = &search->sieve;
     sm_screened_row entries = {row.values, row.indices, row.length, upcoming};
     bool limited = limit < INFINITY;

@@ -48,11 +48,13 @@ static double square_to(const naive_state *state, size_t row, const double *cent
         return ordered_square(x, c, columns);
     double length = 0;
     double sum = 0;
+    double differences = 0;
     for (size_t column = 0; column < columns; column++) {
         length += c[column] * c[column];
         sum += x[column] * (x[column] - 2 * c[column]);
+        differences += (x[column] - c[column]) * (x[column] - c[column]);
     }
-    return sum + length;
+    return sum + length <= 0x1p-30 * length ? differences : sum + length;
 }
 
 static int32_t nearest(const naive_state *state, size_t row, const double *centers)
@@ -106,23 +108,31 @@ static size_t members(const naive_state *state, size_t cluster)
     return count;
 }
 
+static bool has_empty_cluster(const naive_state *state)
+{
+    for (size_t cluster = 0; cluster < state->k; cluster++)
+        if (members(state, cluster) == 0)
+            return true;
+    return false;
+}
+
 static void measure_squares(const naive_state *state)
 {
     naive_kmeans *run = state->run;
     for (size_t row = 0; row < run->rows; row++)
-        run->distances[row] =
-            run->labels[row] < 0
-                ? 0
-                : fmax(square_to(state, row, run->centers, (size_t)run->labels[row]), 0);
+        run->distances[row] = run->labels[row] < 0
+                                  ? 0
+                                  : square_to(state, row, run->centers, (size_t)run->labels[row]);
 }
 
 static void refill(const naive_state *state)
 {
     naive_kmeans *run = state->run;
     measure_squares(state);
+    double noise = run->options.metric == SM_COSINE ? 0x1p-96 : 0;
     run->too_few_distinct = true;
     for (size_t row = 0; row < run->rows; row++)
-        run->too_few_distinct &= run->distances[row] == 0 || state->weights[row] <= 0;
+        run->too_few_distinct &= run->distances[row] <= noise || state->weights[row] <= 0;
     for (size_t cluster = 0; cluster < state->k; cluster++) {
         size_t farthest = SIZE_MAX;
         for (size_t row = 0; members(state, cluster) == 0 && row < run->rows; row++)
@@ -169,11 +179,14 @@ static void iterate(const naive_state *state)
     bool online = run->options.algorithm == SM_ONLINE;
     for (run->result.iterations = 0; !run->too_few_distinct; run->result.iterations++) {
         size_t moved = assign_rows(state, online && run->result.iterations > 0);
-        bool empty = false;
-        for (size_t cluster = 0; cluster < state->k; cluster++)
-            empty |= members(state, cluster) == 0;
+        bool empty = has_empty_cluster(state);
         run->result.converged = run->result.iterations > 0 && !empty &&
                                 (double)moved <= run->options.tolerance * (double)run->rows;
+        if (online && run->result.converged) {
+            assign_rows(state, false);
+            empty = has_empty_cluster(state);
+            run->result.converged = !empty;
+        }
         if (run->result.converged || run->result.iterations == run->options.max_iterations)
             return;
         if (empty)
