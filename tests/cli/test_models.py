@@ -2,10 +2,12 @@
 
 import io
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import Result
 from samples import blobs, documents, term_counts
 
 TRAININGS = {
@@ -175,3 +177,20 @@ def test_values_whose_squares_underflow_are_refused_with_that_cause(starmeans, s
         assert labels[0] == labels[1] != labels[2] == labels[3]
     np.save("rows.npy", np.column_stack([rows * 1e-9, np.ones(4)]))
     assert "vanish when squared" in starmeans.fails(*words)
+
+
+@pytest.mark.parametrize(
+    ("stored", "name", "text"),
+    [
+        ("table-1", "table.csv", "age,pay\n1,20\n2,10\n9,90\n8,70\n"),
+        ("text-1", "text.txt", "red apple pie\nred apple tart\nfast blue car\nslow blue car\n"),
+    ],
+)
+def test_stored_results_of_format_1_still_open(starmeans, stored, name, text):
+    model = Result(shutil.copytree(Path(__file__).with_name("results") / stored, "model"))
+    Path(name).write_text(text)
+    assigned = starmeans("assign", name, "--model", "model", "-o", "out").result
+    assert np.array_equal(assigned.distances, model.distances)
+    assert "F1  1.0" in starmeans("score", "model", "--truth", "out/labels.npy").stdout
+    continued = starmeans("kmeans", name, "-k", 2, "--init", "model", "--force", "-o", "model")
+    assert np.array_equal(continued.result.labels, assigned.labels)

@@ -55,6 +55,7 @@ ROWS = npy_bytes(np.arange(48.0).reshape(24, 2) ** 2 % 31 + 1)
 FILES = {
     "rows.npy": ROWS,
     "table.csv": TABLE,
+    "years.csv": "2019,2020\n1.5,2.5\n4.5,0.5\n",
     "prose.txt": PROSE,
     "words.txt": "".join(f"a{row % 7} b{row % 11} c{row % 13}\n" for row in range(40)),
     "counts.svm": SVMLIGHT,
@@ -125,12 +126,16 @@ def text():
 
 
 def inputs():
-    """Telling a format by its content, gzip, and lists of files."""
+    """Telling a format by its content or by a model, gzip, and lists and folders of files."""
     plain = [*DENSE_FILES.values(), TABLE, PROSE, RECORDS, SVMLIGHT, MARKET, cluto_text(MATRIX)]
     packed = gzip.compress(ROWS[:99]) + gzip.compress(ROWS[99:]), gzip.compress(SVMLIGHT.encode())
     yield reading("", *plain, *packed, *refused(""))
     yield reading("rows.npy", *packed)
     yield Scene("convert @case", ("rows.npy\r\n\nrows.npy \n", "\ufefftable.csv", "prose.txt\n-"))
+    yield Scene("convert folder", (PROSE, MARKET, "a b\n1 2\n3 NA\n"), file="folder/case")
+    for training, seed in ("table.csv --text-column id", TABLE), ("years.csv", FILES["years.csv"]):
+        making = f"kmeans {training} -k 2 -o model"
+        yield Scene("assign case --model model", (seed,), making=making)
 
 
 def models():
