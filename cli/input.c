@@ -69,15 +69,21 @@ static sm_status import(session *session, const sm_import_options *options, sm_i
     return sm_import(session->job, options, imported);
 }
 
+sm_status refuse_to_replace(const char *what, sm_error *error)
+{
+    return sm_fail(error, SM_WRONG_CALL,
+                   "-o %s: the run reads %s, and would replace its own input; name another path",
+                   settings.output, what);
+}
+
 sm_status check_not_replaced(const char *path, sm_error *error)
 {
     const sm_publication *output = the_publication();
-    bool replaced = sm_lies_within(path, output->target);
-    if (!replaced && !(output->file_name && sm_lies_within(output->target, path)))
-        return SM_OK;
-    return sm_fail(error, SM_WRONG_CALL,
-                   "-o %s: the run reads %s, and would replace its own input; name another path",
-                   settings.output, replaced ? path : "it as a part of its folder");
+    if (sm_lies_within(path, output->target))
+        return refuse_to_replace(path, error);
+    if (output->file_name && sm_lies_within(output->target, path))
+        return refuse_to_replace("it as a part of its folder", error);
+    return SM_OK;
 }
 
 static void announce_input(session *session, const sm_imported *imported)

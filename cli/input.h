@@ -27,5 +27,6 @@ sm_status import_weights(session *session, const char *path, sm_imported *import
 
 /* Fails if publishing the output would destroy this input. */
 sm_status check_not_replaced(const char *path, sm_error *error);
+sm_status refuse_to_replace(const char *what, sm_error *error);
 
 #endif

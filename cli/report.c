@@ -53,7 +53,7 @@ static void put_cell(page *page, const saved_line *header, const saved_line *lin
     if (holds_text(header, column))
         put_element(page, "td class=\"text\"", "%s", cell);
     else if (column > 2 && read_number(cell, &mean))
-        put_element(page, "td", "%.6g", mean);
+        put_element(page, "td", fabs(mean) >= 1e6 && fabs(mean) < 1e15 ? "%.0f" : "%.6g", mean);
     else
         put_element(page, "td", "%s", cell);
 }

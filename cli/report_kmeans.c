@@ -19,6 +19,7 @@ enum {
 typedef struct trace {
     point points[TRACE_POINTS + 1];
     size_t count;
+    uint64_t first; /* x; a resumed run lacks its earlier passes */
     uint64_t seen;
     unsigned halvings;
 } trace;
@@ -34,8 +35,9 @@ typedef struct sizes {
     uint64_t capacity;
 } sizes;
 
-static void extend(trace *trace, double y)
+static void extend(trace *trace, uint64_t x, double y)
 {
+    trace->first = trace->seen ? trace->first : x;
     uint64_t stride = (uint64_t)1 << trace->halvings;
     size_t at = (trace->seen + stride - 1) / stride;
     if (at > TRACE_POINTS) {
@@ -44,7 +46,7 @@ static void extend(trace *trace, double y)
         trace->halvings++;
         at = TRACE_POINTS / 2 + 1;
     }
-    trace->points[at] = (point){.x = (double)trace->seen++, .y = y};
+    trace->points[at] = (point){.x = (double)(trace->first + trace->seen++), .y = y};
     trace->count = at + 1;
 }
 
@@ -61,15 +63,16 @@ static void follow_pass(void *context, const json_t *pass)
     if (strcmp(text_of(pass, "name"), "iteration") != 0 || rank >= TRACED_RANKS)
         return;
     if (rank == 0)
-        extend(&past->moved, height_of(count_of(pass, "moved")));
-    extend(&past->rows[rank], number_of(pass, "rows"));
+        extend(&past->moved, count_of(pass, "number"), height_of(count_of(pass, "moved")));
+    extend(&past->rows[rank], count_of(pass, "number"), number_of(pass, "rows"));
 }
 
 static chart begin_passes(page *page, const char *y_label, const trace *trace)
 {
     chart chart = begin_chart(page, "Pass over the rows", y_label, CHART_HEIGHT);
-    instruct(&chart, "set xrange [0:%.0f]", fmax((double)trace->seen - 1, 1));
-    count_along(&chart, 'x', (double)trace->seen);
+    double passes = (double)trace->first + (double)trace->seen;
+    instruct(&chart, "set xrange [0:%.0f]", fmax(passes - 1, 1));
+    count_along(&chart, 'x', passes);
     return chart;
 }
 
@@ -89,7 +92,8 @@ static void draw_convergence(page *page, const trace *moved, uint64_t rows)
                  grouped((uint64_t)llround(pow(10, fmin(height - 1, 18)))).text);
     plot(&chart, moved->points, moved->count, "with %s notitle", line_style(moved));
     end_chart(&chart, "Convergence",
-              "The rows that changed cluster in each pass. Pass 0 labels them first.");
+              "The rows that changed cluster in each pass. Pass 0 labels them first. The runs of "
+              "--n-init follow each other, and a resumed run lacks its first passes.");
 }
 
 static void draw_ranks(page *page, const history *past, uint64_t ranks)
@@ -177,7 +181,7 @@ static void draw_sizes(page *page, sizes *sizes)
         qsort(sizes->of, sizes->count, sizeof *sizes->of, by_falling_size);
     trace curve = {0};
     for (uint64_t cluster = 0; cluster < sizes->count; cluster++)
-        extend(&curve, (double)sizes->of[cluster]);
+        extend(&curve, cluster, (double)sizes->of[cluster]);
     chart chart = begin_chart(page, bars ? "Cluster" : "Clusters, from the largest to the smallest",
                               "Rows", CHART_HEIGHT);
     instruct(&chart, "set xrange [%g:%.1f]\nset yrange [0:*]\nset boxwidth 0.8", bars ? -0.6 : 0,

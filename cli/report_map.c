@@ -78,13 +78,13 @@ static double dot(const double *a, const double *b, size_t length)
 }
 
 /* Finds the leading eigenvector by power iteration, takes it out of the matrix, and gives its
- * eigenvalue. */
-static double take_component(double *matrix, size_t count, double *vector)
+ * eigenvalue. Each axis has its own start, or an equal second eigenvalue would be missed. */
+static double take_component(double *matrix, size_t count, unsigned axis, double *vector)
 {
     double next[MOST_PLACES];
     double value = 0;
     for (size_t row = 0; row < count; row++)
-        vector[row] = sm_unit_interval(sm_random(1, row)) - 0.5;
+        vector[row] = sm_unit_interval(sm_random(1 + axis, row)) - 0.5;
     for (int step = 0; step < POWER_STEPS; step++) {
         for (size_t row = 0; row < count; row++)
             next[row] = dot(matrix + row * count, vector, count);
@@ -115,8 +115,8 @@ static sm_status project(sm_job *job, void *state)
                 variance > 0 ? dot(work->rows + a * width, work->rows + b * width, width) / variance
                              : 0;
     double along[2][MOST_PLACES];
-    for (int axis = 0; axis < 2; axis++)
-        map->shares[axis] = take_component(work->products, count, along[axis]);
+    for (unsigned axis = 0; axis < 2; axis++)
+        map->shares[axis] = take_component(work->products, count, axis, along[axis]);
     for (size_t place = 0; place < count; place++)
         map->places[place] = (point){.x = along[0][place] * sqrt(map->shares[0] * variance),
                                      .y = along[1][place] * sqrt(map->shares[1] * variance)};

@@ -150,7 +150,7 @@ static void draw_similarities(page *page, const json_t *head)
     chart pairs = begin_chart(page, "Similarity", "Pairs (logarithmic)", CHART_HEIGHT);
     draw_spread(&pairs, head, "pairs", true);
     end_chart(&pairs, "The spread of similarities",
-              "Pairs in a sample of the distinct rows, in steps of 0.01.");
+              "Pairs in a sample of the distinct rows, in steps of 0.01; the last is 1 or more.");
     chart degrees =
         begin_chart(page, "Threshold", "Neighbors of a row (logarithmic)", CHART_HEIGHT);
     draw_spread(&degrees, head, "mean_degrees", false);
@@ -189,7 +189,8 @@ static sm_status report_threshold(page *page, const subject *subject)
     chart = begin_chart(page, "Clusters that hold the row", "Rows (logarithmic)", CHART_HEIGHT);
     draw_histogram(&chart, &overlap, 3);
     end_chart(&chart, "Overlap", "How many rows lie in one cluster, in two, and so on.");
-    draw_similarities(page, subject->head);
+    if (number_of(subject->head, "threshold") <= 1) /* the spread ends there */
+        draw_similarities(page, subject->head);
     put_largest(page, &found, census.stars);
     return sm_failure(page->error);
 }

@@ -1,6 +1,7 @@
 #include "cli/saved.h"
 
 #include "cli/summary.h"
+#include "io/format/csv_writer.h"
 
 #include <csv.h>
 #include <errno.h>
@@ -23,8 +24,11 @@ static void on_cell(void *text, size_t length, void *context)
 {
     table *state = context;
     saved_line *line = state->lines ? &state->line : &state->header;
+    const char *cell = length ? text : "";
+    if (*cell == '\'' && sm_is_formula(cell + 1, length - 1))
+        cell++;
     if (line->count < KEPT_CELLS)
-        excerpt(line->cells[line->count], sizeof *line->cells, length ? text : "", KEPT_CHARACTERS);
+        excerpt(line->cells[line->count], sizeof *line->cells, cell, KEPT_CHARACTERS);
     line->count++;
 }
 

@@ -3,6 +3,7 @@
 #include "cli/input.h"
 #include "cli/settings.h"
 #include "engine/arithmetic.h"
+#include "io/tree.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -71,6 +72,14 @@ static sm_status read_list(grid *grid, axis axis, const char *list, sm_error *er
     return SM_OK;
 }
 
+static sm_status check_file(const char *path, sm_error *error)
+{
+    if (is_pipe(path))
+        return sm_fail(error, SM_WRONG_CALL,
+                       "%s: a pipe can be read only once; save it in a file for tune", path);
+    return sm_lies_within(path, settings.output) ? refuse_to_replace(path, error) : SM_OK;
+}
+
 static sm_status check_job(const call *job, sm_error *error)
 {
     static const char *const needless[] = {"output", "dry-run", "evict", "resume"};
@@ -79,10 +88,13 @@ static sm_status check_job(const call *job, sm_error *error)
             return sm_fail(error, SM_WRONG_CALL, "leave --%s out of the job, since tune decides it",
                            needless[index]);
     for (size_t index = 0; index < job->operand_count; index++)
-        if (is_pipe(job->operands[index]))
-            return sm_fail(error, SM_WRONG_CALL,
-                           "%s: a pipe can be read only once; save it in a file for tune",
-                           job->operands[index]);
+        SM_TRY(check_file(job->operands[index], error));
+    static const char *const with_files[] = {"weights", "init", "stop-words"};
+    for (size_t index = 0; index < sizeof with_files / sizeof *with_files; index++) {
+        const option_spec *option = find_option(job->command, with_files[index]);
+        if (option && option->given)
+            SM_TRY(check_file(option->given, error));
+    }
     return SM_OK;
 }
 

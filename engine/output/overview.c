@@ -83,7 +83,8 @@ static void start_column(table *state, string_column *column, const char *headin
 
 static bool is_own_heading(sm_item name)
 {
-    static const char *const own[] = {"cluster", "size", "representative", "id"};
+    static const char *const own[] = {"cluster", "size", "representative",
+                                      "id",      "text", "top_terms"};
     for (size_t index = 0; index < sizeof own / sizeof *own; index++)
         if (strlen(own[index]) == name.length && !memcmp(own[index], name.elements, name.length))
             return true;

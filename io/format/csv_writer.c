@@ -1,7 +1,7 @@
 #include "io/format/csv_writer.h"
 
 /* Spreadsheets may trim spaces first. A negative number is only a number. */
-static bool is_formula(const char *text, size_t length)
+bool sm_is_formula(const char *text, size_t length)
 {
     while (length > 1 && *text == ' ') {
         text++;
@@ -32,7 +32,7 @@ void sm_csv_text(sm_writer *writer, const char *text, size_t length, char after)
     bool quoted = needs_quotes(text, length);
     if (quoted)
         sm_write(writer, "\"", 1);
-    if (is_formula(text, length))
+    if (sm_is_formula(text, length))
         sm_write(writer, "'", 1);
     const char *end = text + length;
     for (const char *quote = NULL; quoted && (quote = memchr(text, '"', (size_t)(end - text)));) {

@@ -9,6 +9,7 @@
 #include <math.h>
 
 /* Text that a spreadsheet would run as a formula gets a leading apostrophe. */
+bool sm_is_formula(const char *text, size_t length);
 void sm_csv_text(sm_writer *writer, const char *text, size_t length, char after);
 
 /* The project's own words, such as a header, as they are. */

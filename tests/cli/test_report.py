@@ -232,3 +232,26 @@ def test_refusals(starmeans):
     starmeans("assign", "rows.npy", "--model", "out", "-o", "labelled")
     assert "kmeans, star and tune" in starmeans.fails("report", "labelled", "-o", "page.html")
     assert not list(Path().glob("page*"))
+
+
+def test_a_square_of_centers_has_two_components(starmeans):
+    np.save("rows.npy", [[1.0, 1], [1, -1], [-1, 1], [-1, -1]])
+    starmeans("kmeans", "rows.npy", "-k", 4, "-o", "out")
+    assert Page(starmeans, "out").scripts.count("component (50%") == 2
+
+
+def test_ids_and_large_means_are_shown_as_they_are(starmeans):
+    Path("t.csv").write_text("name,time,text\n@ann,1700000100,1\n@bob,1700000400,2\n")
+    run = starmeans("kmeans", "t.csv", "--id-column", "name", "-k", 2, "-o", "out")
+    assert "  @ann\n" in run.stdout
+    assert {"@ann", "1700000100", "1700000400", "mean_text"} <= set(Page(starmeans, "out").texts)
+
+
+def test_a_resumed_runs_passes_keep_their_numbers(starmeans):
+    words = ("kmeans", blobs(), "-k", 20, "--tol", 0, "-o", "out")
+    with Path("/dev/full").open("w") as full:
+        eager = os.environ | {"STARMEANS_CHECKPOINT_ALWAYS": "1"}
+        starmeans.start(*words, "--max-iter", 3, stdout=full, env=eager).communicate()
+    last = starmeans(*words, "--resume").result.summary["iterations"]
+    passes = Page(starmeans, "out").figures["Convergence"][0][:, 0]
+    assert passes.tolist() == list(range(3, last + 1))

@@ -192,3 +192,16 @@ def test_a_folder_of_documents_is_made_cold_and_warm(starmeans):
     cold, warm = result.table("tune.csv")
     assert int(cold["device_bytes"]) >= sum(sizes)
     assert int(warm["device_bytes"]) < int(cold["device_bytes"]) - sum(sizes) / 2
+
+
+@pytest.mark.parametrize("option", [("--weights", "out/distances.npy"), ("--init", "out")])
+def test_a_sweep_does_not_replace_a_file_of_its_job(starmeans, option):
+    starmeans(*kmeans()[1:], "-o", "out")
+    words = ("tune", *ONE_SETTING, "-o", "out", "--force", *kmeans(*option))
+    assert "its own input" in starmeans.fails(*words, status=2)
+
+
+def test_stop_words_from_a_pipe_are_refused(starmeans):
+    os.mkfifo("words")
+    words = ("tune", "-o", "out", "--", "star", documents(), "--stop-words", "words")
+    assert "read only once" in starmeans.fails(*words, status=2)
