@@ -28,4 +28,19 @@ static inline double sm_unit_interval(uint64_t bits)
 /* The natural logarithm of a positive finite number, within 2 ulp. libm's differs by CPU. */
 double sm_log(double x);
 
+/* A sum, and what rounding has left out of it. */
+typedef struct sm_twofold {
+    double sum;
+    double lost;
+} sm_twofold;
+
+/* Knuth's two-sum gives the rounding error exactly. */
+static inline void sm_twofold_add(sm_twofold *total, double value)
+{
+    double sum = total->sum + value;
+    double added = sum - total->sum;
+    total->lost += (total->sum - (sum - added)) + (value - added);
+    total->sum = sum;
+}
+
 #endif

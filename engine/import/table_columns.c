@@ -134,7 +134,8 @@ static size_t item_length(const sm_csv *csv, const char *list, size_t longest)
     size_t length = strcspn(list, ",");
     for (size_t end = length; list[end] && end < longest;) {
         end += 1 + strcspn(list + end + 1, ",");
-        if (sm_csv_search(csv, (sm_cell){list, end}, 0) != SM_NO_COLUMN)
+        uint32_t column = sm_csv_search(csv, (sm_cell){list, end}, 0);
+        if (column != SM_NO_COLUMN && sm_cell_is(sm_csv_heading(csv, column), list, end))
             length = end;
     }
     return length;

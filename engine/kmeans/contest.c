@@ -125,7 +125,8 @@ static sm_status commit(void *state, unsigned thread, const sm_points *points)
                 *record = (nearest_seed){shortened(own->search.squares[row]),
                                          (uint32_t)contest->seeds[label].tag};
             double weight = relative_weight(contest, points, first + row);
-            double mass = weight * square_of(*record);
+            double square = square_of(*record);
+            double mass = square > sm_alike_square(contest->source) ? weight * square : 0;
             own->tallies[record->seed] += (int64_t)(weight * TALLY_SCALE) + (weight > 0);
             own->largest_mass = mass > own->largest_mass ? mass : own->largest_mass;
             offer(contest, points->batch.first + first + row, mass);

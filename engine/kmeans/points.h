@@ -37,6 +37,12 @@ static inline const sm_rows *sm_scanned_rows(const sm_source *source)
     return source->compact ? source->compact : &source->data->rows;
 }
 
+/* Points this near count as one: rows of one direction differ a little once they have length 1. */
+static inline double sm_alike_square(const sm_source *source)
+{
+    return source->cosine ? 0x1p-96 : 0;
+}
+
 bool sm_is_transformed(const sm_source *source);
 
 /* Whether the scanned rows are dense bytes, with the values of the points. */

@@ -3,9 +3,6 @@
 
 #include "engine/kmeans/owners.h"
 
-/* Rows of one direction differ by this much, squared, once each is scaled to length 1. */
-#define COSINE_ROUNDING 0x1p-96
-
 static sm_status offer_points(void *state, unsigned thread, const sm_points *points)
 {
     sm_lloyd *lloyd = state;
@@ -46,7 +43,7 @@ sm_status sm_refill_clusters(sm_lloyd *lloyd)
     sm_leaders_agree(job, &lloyd->leaders);
     const sm_leader *farthest = lloyd->leaders.entries;
     const sm_leader *end = farthest + lloyd->leaders.count;
-    if (farthest == end || farthest->value <= (lloyd->source->cosine ? COSINE_ROUNDING : 0))
+    if (farthest == end || farthest->value <= sm_alike_square(lloyd->source))
         return sm_fail_few_distinct(lloyd->model, filled);
 
     for (uint32_t cluster = 0; cluster < k; cluster++) {

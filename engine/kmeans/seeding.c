@@ -93,8 +93,9 @@ static sm_status draw_candidates(sm_job *job, void *state)
         SM_TRY(add_drawn(job, seeder));
         list_candidates(seeder);
     }
-    if (seeder->candidates.count < k)
-        return sm_fail_few_distinct(seeder->model, seeder->candidates.count);
+    /* If they are too few, the picking finds out how many of them differ. */
+    if (seeder->candidates.count == 0)
+        return sm_fail_few_distinct(seeder->model, 0);
     return sm_contest_end(contest);
 }
 

@@ -21,6 +21,7 @@ void sm_take_sparse_centers(sm_plan *plan, sm_centers *centers, uint32_t capacit
         .exact = {.factors = sm_take(plan, region, lanes, sizeof(double)),
                   .squares = sm_take(plan, region, lanes, sizeof(double)),
                   .stride = lanes},
+        .own_squares = sm_take(plan, region, capacity, sizeof(sm_twofold)),
     };
     if (plan->room / sizeof(double) / lanes >= centers->columns)
         centers->sparse.exact.values =
@@ -83,19 +84,20 @@ static void follow(const sm_centers *centers, uint32_t center)
     uint64_t *support = support_of(centers, center);
     uint16_t *entries = table_entry(centers, center, 0);
     size_t stride = centers->sparse.table.stride;
-    double square = 0;
+    sm_twofold square = {0};
     for (size_t word = 0, words = centers->sparse.support_words; word < words; word++) {
         uint64_t left = 0;
         for (uint64_t bits = support[word]; bits; bits &= bits - 1) {
             size_t column = lowest_column(word, bits);
-            square += values[column] * values[column];
+            sm_twofold_add(&square, values[column] * values[column]);
             entries[column * stride] = sm_table_value(values[column]);
             put_exact(centers, center, column, values[column]);
             left |= bits & -bits & -(uint64_t)has_bits(values[column]);
         }
         support[word] = left;
     }
-    put_size(centers, center, 1, square);
+    centers->sparse.own_squares[center] = square;
+    put_size(centers, center, 1, square.sum);
 }
 
 /* Adding 0 turns -0 into 0, which leaves the support. */
@@ -262,6 +264,7 @@ void sm_sparse_copy(sm_centers *copy, const sm_centers *centers)
                 own[lowest_column(word, bits)] = values[lowest_column(word, bits)];
             support[word] = wanted[word];
         }
+        copy->sparse.own_squares[center] = centers->sparse.own_squares[center];
         put_size(copy, center, 1, centers->sparse.exact.squares[center]);
     }
     memcpy(copy->sparse.table.values, centers->sparse.table.values,
@@ -285,34 +288,18 @@ void sm_sparse_pull(const sm_centers *centers, uint32_t center, sm_row row, doub
     const double *values = row.values;
     const double *own = sm_center(centers, center);
     double inverse = 1 / factor;
+    sm_twofold own_square = centers->sparse.own_squares[center];
     for (uint32_t entry = 0; entry < row.length; entry++) {
         double before = own[row.indices[entry]];
         double added = take * values[entry];
         square += added * (added + 2 * factor * before);
-        put_value(centers, center, row.indices[entry], before + added * inverse);
+        double after = before + added * inverse;
+        sm_twofold_add(&own_square, -before * before);
+        sm_twofold_add(&own_square, after * after);
+        put_value(centers, center, row.indices[entry], after);
     }
+    centers->sparse.own_squares[center] = own_square;
     put_size(centers, center, factor, square);
-}
-
-double sm_sparse_differences(const sm_centers *centers, sm_row row, uint32_t center)
-{
-    const double *values = row.values;
-    const double *own = sm_center(centers, center);
-    const uint64_t *support = support_of(centers, center);
-    double factor = centers->sparse.exact.factors[center];
-    double sum = 0;
-    for (size_t word = 0, listed = 0, entry = 0; word < centers->sparse.support_words; word++) {
-        uint64_t bits = support[word];
-        for (; listed < row.length && row.indices[listed] / WORD_COLUMNS == word; listed++)
-            bits |= (uint64_t)1 << row.indices[listed] % WORD_COLUMNS;
-        for (; bits; bits &= bits - 1) {
-            size_t column = lowest_column(word, bits);
-            double value = entry < listed && row.indices[entry] == column ? values[entry++] : 0;
-            double difference = value - factor * own[column];
-            sum += difference * difference;
-        }
-    }
-    return sum;
 }
 
 void sm_take_patch(sm_plan *plan, sm_patch *patch, const sm_source *source)

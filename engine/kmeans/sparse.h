@@ -16,6 +16,7 @@ typedef struct sm_sparse_centers {
     /* Its factors and squares are always kept, and only a pull changes a factor from 1. It has
      * values if the room allows, and they are used for centers that 16 bits cannot tell apart. */
     sm_exact_table exact;
+    sm_twofold *own_squares; /* by center: of its values as they are stored, without the factor */
     bool crowded;
     uint32_t cleared; /* centers that sm_sparse_load or sm_sparse_copy have had in use */
 } sm_sparse_centers;
@@ -47,9 +48,6 @@ uint32_t sm_cut_patch(sm_patch *patch, const struct sm_centers *centers, const s
 
 /* Gives the center the patch's values `after`, which must be 0 where both vectors were. */
 void sm_apply_patch(const sm_patch *patch, const struct sm_centers *centers, uint32_t center);
-
-/* The squared differences, summed in column order. It costs a walk over the center. */
-double sm_sparse_differences(const struct sm_centers *centers, sm_row row, uint32_t center);
 
 /* The defined squared distance. */
 double sm_sparse_square(const struct sm_centers *centers, sm_row row, uint32_t center);

@@ -8,11 +8,30 @@ enum {
 /* Of a center's square. A distance below this has lost too many digits to the short formula. */
 #define CANCELLED_SHARE 0x1p-30
 
+/* The squared differences in the row's columns, and the center's squares in all others. Those are
+ * what remains of its own square, which is kept to twice the digits for this. */
+static double careful_square(const sm_centers *centers, sm_row row, uint32_t center)
+{
+    const double *values = row.values;
+    const double *own = sm_center(centers, center);
+    double factor = centers->sparse.exact.factors[center];
+    double differences = 0;
+    sm_twofold shared = {0};
+    for (uint32_t entry = 0; entry < row.length; entry++) {
+        double value = own[row.indices[entry]];
+        differences += (values[entry] - factor * value) * (values[entry] - factor * value);
+        sm_twofold_add(&shared, value * value);
+    }
+    sm_twofold all = centers->sparse.own_squares[center];
+    double others = (all.sum - shared.sum) + (all.lost - shared.lost);
+    return differences + (others > 0 ? factor * factor * others : 0);
+}
+
 static double unless_cancelled(const sm_centers *centers, sm_row row, uint32_t center,
                                double square)
 {
     bool cancelled = square <= CANCELLED_SHARE * fabs(centers->sparse.exact.squares[center]);
-    return cancelled ? sm_sparse_differences(centers, row, center) : square;
+    return cancelled ? careful_square(centers, row, center) : square;
 }
 
 static double defined_square(const sm_centers *centers, sm_row row, uint32_t center)

@@ -5,8 +5,7 @@
 #include "engine/output/sheet.h"
 
 typedef struct total {
-    double sum;
-    double lost; /* to rounding */
+    sm_twofold values;
     uint64_t missing;
 } total;
 
@@ -46,15 +45,10 @@ static void add_row(means *state, uint64_t cluster, sm_row row)
     for (uint32_t entry = 0; entry < row.length; entry++) {
         total *column = &totals[row.indices ? row.indices[entry] : entry];
         double value = state->values[entry];
-        if (isnan(value)) {
+        if (isnan(value))
             column->missing++;
-            continue;
-        }
-        /* Knuth's two-sum gives the rounding error exactly. */
-        double sum = column->sum + value;
-        double added = sum - column->sum;
-        column->lost += (column->sum - (sum - added)) + (value - added);
-        column->sum = sum;
+        else
+            sm_twofold_add(&column->values, value);
     }
 }
 
@@ -86,7 +80,7 @@ static void write_means(means *state, uint64_t cluster)
         const total *cells = &state->totals[cluster * data->rows.columns + column];
         uint64_t count = state->sizes[cluster] - cells->missing;
         bool has_mean = count > 0 && !(data->categorical && data->categorical[column]);
-        double mean = has_mean ? (cells->sum + cells->lost) / (double)count : NAN;
+        double mean = has_mean ? (cells->values.sum + cells->values.lost) / (double)count : NAN;
         sm_write(&state->digests, &mean, sizeof mean);
     }
 }

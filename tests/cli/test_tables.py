@@ -549,3 +549,9 @@ def test_many_columns_are_found_in_any_order_and_case(starmeans):
     result = starmeans("assign", "mixed.csv", "--model", "model", "-o", "out").result
     assert np.array_equal(result.distances, model.distances)
     assert np.array_equal(read(starmeans, "mixed.csv", "--columns", ",".join(names))[0], values)
+
+
+def test_a_heading_with_a_comma_is_named_exactly(starmeans):
+    name = save('A,B,"a,b"\n1,2,30\n')
+    assert read(starmeans, name, "--columns", "A,B")[0].tolist() == [[1, 2]]
+    assert read(starmeans, name, "--columns", "a,b")[0].tolist() == [[30]]

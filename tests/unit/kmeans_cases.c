@@ -72,12 +72,12 @@ START_TEST(nor_does_a_timestamp_in_sparse_rows)
     for (size_t row = 0; row < ROWS; row++)
         values[4 * row] += 1.7e9;
     sm_kmeans_options options = sm_kmeans_defaults(_i % 2 ? 12 : 4);
-    options.standardize = _i / 2;
+    options.standardize = _i / 2 % 2;
+    options.algorithm = _i < 4 ? SM_LLOYD : SM_ONLINE;
     options.start = dense_data(&second_input, values, SM_FLOAT64, options.k, 4);
     cluster(&run, values, SM_FLOAT64, ROWS, 4, options);
     sparse_input sparse;
-    way roomy = {.spare_bytes = 1 << 20, .threads = 1, .ranks = 1};
-    run_kmeans(&other, sparse_data(&sparse, values, ROWS, 4), options, roomy);
+    run_kmeans(&other, sparse_data(&sparse, values, ROWS, 4), options, plain_way);
     assert_same_result(&run, &other, "labels.npy");
     ck_assert_double_eq_tol(other.result.inertia / run.result.inertia, 1, 1e-6);
     close_both();
@@ -178,8 +178,16 @@ END_TEST
 
 START_TEST(under_cosine_so_are_rows_of_one_direction)
 {
-    sm_kmeans_options options = sm_kmeans_defaults(3);
+    double values[200][5];
+    for (size_t row = 0; row < 200; row++)
+        for (size_t column = 0; column < 5; column++)
+            values[row][column] = (double)((1 + row) * (1 + (row % 3 + 2) * column % 7));
+    sm_kmeans_options options = sm_kmeans_defaults(4 + 4 * (uint32_t)_i);
     options.metric = SM_COSINE;
+    cluster(&run, values, SM_FLOAT64, 200, 5, options);
+    assert_refused(SM_BAD_INPUT, "only 3 distinct rows");
+    options.k = 3;
+    options.seeding = SM_RANDOM_ROWS;
     cluster(&run, (double[]){1, 1, 3, 3, 1, 0}, SM_FLOAT64, 3, 2, options);
     assert_refused(SM_BAD_INPUT, "only 2 distinct rows");
 }
@@ -468,14 +476,14 @@ SUITE(kmeans_cases)
 {
     tcase_add_test(tests, tiny_spreads_keep_their_inertia);
     tcase_add_test(tests, an_offset_changes_no_label);
-    tcase_add_loop_test(tests, nor_does_a_timestamp_in_sparse_rows, 0, 4);
+    tcase_add_loop_test(tests, nor_does_a_timestamp_in_sparse_rows, 0, 8);
     tcase_add_test(tests, sums_stay_right_past_two_to_the_24_rows);
     tcase_add_test(tests, a_huge_row_does_not_drown_small_ones);
     tcase_add_loop_test(tests, the_whole_range_of_magnitudes_works, 0, 4);
     tcase_add_test(tests, large_float16_rows_do_not_overflow);
     tcase_add_test(tests, an_empty_cluster_is_refilled);
     tcase_add_loop_test(tests, too_few_distinct_rows_are_counted, 0, 3);
-    tcase_add_test(tests, under_cosine_so_are_rows_of_one_direction);
+    tcase_add_loop_test(tests, under_cosine_so_are_rows_of_one_direction, 0, 2);
     tcase_add_test(tests, online_converges_with_no_empty_cluster);
     tcase_add_test(tests, rare_distinct_rows_are_all_found);
     tcase_add_test(tests, wrong_calls_name_their_cause);
