@@ -13,6 +13,7 @@ libcore_la_SOURCES += engine/import/matrices.h
 libcore_la_SOURCES += engine/import/model.c engine/import/model.h
 libcore_la_SOURCES += engine/import/sparse_npz.c
 libcore_la_SOURCES += engine/import/ranks.c engine/import/ranks.h
+libcore_la_SOURCES += engine/import/recognition.c
 libcore_la_SOURCES += engine/import/shard.c
 libcore_la_SOURCES += engine/import/store.c engine/import/store.h
 libcore_la_SOURCES += engine/import/tidy.c
