@@ -188,6 +188,7 @@ def test_values_whose_squares_underflow_are_refused_with_that_cause(starmeans, s
 )
 def test_stored_results_of_format_1_still_open(starmeans, stored, name, text):
     model = Result(shutil.copytree(Path(__file__).with_name("results") / stored, "model"))
+    model.path.chmod(0o755)  # distcheck's sources are read-only
     Path(name).write_text(text)
     assigned = starmeans("assign", name, "--model", "model", "-o", "out").result
     assert np.array_equal(assigned.distances, model.distances)
