@@ -6,8 +6,7 @@
 #include <stdalign.h>
 
 enum {
-    STACK_BYTES = 128 * 1024, /* the least that AArch64 allows */
-    SPINS = 100000            /* tens of microseconds, about what waking a thread takes */
+    STACK_BYTES = 128 * 1024 /* the least that AArch64 allows */
 };
 
 struct sm_pool_member {
@@ -16,10 +15,13 @@ struct sm_pool_member {
     unsigned thread;
 };
 
-/* Sanitizers need stacks of their own choosing. */
+/* The spins last tens of microseconds, about what waking a thread takes. Sanitizers make each far
+ * slower, and need stacks of their own choosing. */
 #ifdef SM_SANITIZED
+#define SPINS 300
 #define OWN_STACKS false
 #else
+#define SPINS 100000
 #define OWN_STACKS true
 #endif
 

@@ -21,7 +21,7 @@ static sm_row sparse_row(const sm_rows *rows, size_t row)
 }
 
 /* Long doubles hold every square that a test meets. */
-static long double plain_dot(sm_metric metric, const double *dense, sm_row sparse)
+UNSANITIZED static long double plain_dot(sm_metric metric, const double *dense, sm_row sparse)
 {
     const double *values = sparse.values;
     long double sum = 0;

@@ -1,5 +1,7 @@
 #include "tests/unit/naive_kmeans.h"
 
+#include "tests/unit/support.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,7 +20,7 @@ typedef struct naive_state {
     double *priors;
 } naive_state;
 
-static double ordered_square(const double *a, const double *b, size_t columns)
+UNSANITIZED static double ordered_square(const double *a, const double *b, size_t columns)
 {
     double partial[16] = {0};
     for (size_t column = 0; column < columns; column++) {
@@ -39,7 +41,8 @@ static bool normalize(double *vector, size_t columns)
     return square > 0;
 }
 
-static double square_to(const naive_state *state, size_t row, const double *centers, size_t center)
+UNSANITIZED static double square_to(const naive_state *state, size_t row, const double *centers,
+                                    size_t center)
 {
     size_t columns = state->run->columns;
     const double *x = state->points + row * columns;
@@ -100,7 +103,7 @@ static size_t assign_rows(const naive_state *state, bool online)
     return moved;
 }
 
-static size_t members(const naive_state *state, size_t cluster)
+UNSANITIZED static size_t members(const naive_state *state, size_t cluster)
 {
     size_t count = 0;
     for (size_t row = 0; row < state->run->rows; row++)
@@ -147,7 +150,7 @@ static void refill(const naive_state *state)
     }
 }
 
-static void update(const naive_state *state, size_t cluster, bool online)
+UNSANITIZED static void update(const naive_state *state, size_t cluster, bool online)
 {
     naive_kmeans *run = state->run;
     double *center = run->centers + cluster * run->columns;

@@ -7,7 +7,7 @@
 /* Check's own assertions write to a pipe even when they hold. */
 #define expect(condition, ...) ((condition) ? (void)0 : (void)ck_abort_msg(__VA_ARGS__))
 
-static double gower(const star_problem *problem, const double *a, const double *b)
+UNSANITIZED static double gower(const star_problem *problem, const double *a, const double *b)
 {
     double distance = 0;
     double shared = 0;
@@ -29,7 +29,7 @@ static double gower(const star_problem *problem, const double *a, const double *
     return 1 - distance / shared;
 }
 
-double reference_similarity(const star_problem *problem, size_t a, size_t b)
+UNSANITIZED double reference_similarity(const star_problem *problem, size_t a, size_t b)
 {
     const double *x = problem->values + a * problem->columns;
     const double *y = problem->values + b * problem->columns;
@@ -95,7 +95,7 @@ static void make_star(reference *graph, size_t star)
 }
 
 /* False if every row that has neighbors was covered already. */
-static bool play_round(reference *graph, size_t *keys)
+UNSANITIZED static bool play_round(reference *graph, size_t *keys)
 {
     const size_t rows = graph->rows;
     bool uncovered = false;
@@ -127,7 +127,7 @@ static void cover(reference *graph)
     }
 }
 
-static size_t copies_of(const star_problem *problem, size_t row)
+UNSANITIZED static size_t copies_of(const star_problem *problem, size_t row)
 {
     if (problem->metric == SM_PRECOMPUTED || problem->metric == SM_CALLBACK)
         return 1;

@@ -15,6 +15,9 @@
     }                                                                                              \
     static void add_##name(TCase *tests)
 
+/* For the inner loops of naive references, which would take most of a sanitizer's time. */
+#define UNSANITIZED __attribute__((no_sanitize("address", "thread", "undefined")))
+
 void register_suite(const char *name, void (*add_tests)(TCase *tests));
 
 enum {
