@@ -92,7 +92,9 @@ def test_force_replaces_the_folders_of_thresholds_and_no_others(starmeans):
 def test_a_protected_threshold_is_not_replaced(starmeans):
     starmeans(*THRESHOLDS)
     Path("out/0.9").chmod(0o555)
-    assert "out/0.9: cannot write" in starmeans.fails(*THRESHOLDS)
+    error = starmeans.fails(*THRESHOLDS)
+    Path("out/0.9").chmod(0o755)  # or `make clean` could not remove it
+    assert "out/0.9: cannot write" in error
 
 
 def test_private_parts_of_a_result_stay_private(starmeans):
